@@ -1,0 +1,80 @@
+"""Depth arrays: what is missing, and how values leave and return to the caller's dtype.
+
+Between the entry points, depth is always float32 in the caller's unit, with NaN where it is missing.
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from depthsr.limits import check_pixels
+
+
+def as_depth(depth: ArrayLike, name: str = "depth") -> np.ndarray:
+    """Check that `depth` is one map of real numbers, and return it as a (height, width) array in its own dtype."""
+    array = np.asarray(depth)
+    if array.dtype.kind not in "uif":
+        hint = "read files with depthsr.read_depth" if array.dtype.kind in "USO" else "pass integers or floats"
+        raise TypeError(f"{name} must be an array of numbers, not {type(depth).__name__} of {array.dtype}; {hint}")
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.ndim != 2:
+        raise ValueError(f"{name} has shape {array.shape}; pass one single-channel map of shape (height, width)")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty (shape {array.shape}); pass a map with at least one pixel")
+    check_pixels(array.shape, name)
+    return np.ma.filled(depth, 0).reshape(array.shape) if hasattr(depth, "recordmask") else array
+
+
+def valid_mask(depth: np.ndarray) -> np.ndarray:
+    """True where a pixel holds a reading. Missing is 0, NaN, ±inf, and 65535 in uint16."""
+    valid = depth != 0
+    if depth.dtype.kind == "f":
+        valid &= np.isfinite(depth)
+    elif depth.dtype.kind == "u" and depth.dtype.itemsize == 2:
+        valid &= depth != 65535
+    return valid
+
+
+def to_float(depth: np.ndarray) -> np.ndarray:
+    """A new float32 copy of `depth`, with NaN where it is missing."""
+    values = depth.astype(np.float32, order="C")
+    values[~valid_mask(depth)] = np.nan
+    return values
+
+
+def restore(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """Undo `to_float`. A valid value never wraps, and never lands on a missing code."""
+    dtype = np.dtype(dtype).newbyteorder("=")
+    if dtype.kind == "f":
+        info = np.finfo(dtype)
+        result = (values.clip(info.min, info.max) if dtype.itemsize < 4 else values).astype(dtype)
+        result[result == 0] = info.smallest_normal
+        return result
+    limits = np.iinfo(dtype)
+    # float32 cannot hold the ends of the wider integers, and would round past them.
+    rounded = np.rint(values if dtype.itemsize <= 2 else values.astype(np.float64))
+    highest = 65534 if dtype == np.uint16 else min(limits.max, 2**63 - 1024)
+    np.clip(rounded, limits.min or 1, highest, out=rounded)
+    if dtype.kind == "i":
+        rounded = np.where(rounded == 0, np.copysign(1, values), rounded)
+    rounded[np.isnan(rounded)] = 0
+    return rounded.astype(dtype)
+
+
+def fill_nearest(values: np.ndarray) -> np.ndarray:
+    """Give each NaN the value of the nearest valid pixel, of which there must be one. Returns `values` if it is whole."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    _, labels = cv2.distanceTransformWithLabels(missing.view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    return values[~missing][labels - 1]
+
+
+def noise_level(values: np.ndarray) -> float:
+    """The standard deviation of a map's pixel-to-pixel noise, in its own unit. Planes, steps and holes do not count."""
+    along_rows = values[:, :-2] - 2 * values[:, 1:-1] + values[:, 2:]
+    both_ways = np.abs(along_rows[:-2] - 2 * along_rows[1:-1] + along_rows[2:])
+    known = both_ways[~np.isnan(both_ways)]
+    # This kernel multiplies white noise by 6, and a normal variable's median size is 0.6745.
+    return float(np.median(known)) / (6 * 0.6745) if known.size else 0.0

@@ -1,0 +1,10 @@
+"""How many threads this process may use."""
+
+import os
+
+
+def thread_count() -> int:
+    """The cores in the process's CPU affinity, capped by OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores, int(asked)) if asked.isdigit() and int(asked) > 0 else cores
