@@ -1,0 +1,103 @@
+"""How close a result is to the truth."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from depthsr.depth import as_depth, fill_nearest, to_float
+from depthsr.grid import describe
+
+FLYING_RADIUS = 4  # pixels within which a true surface counts as nearby
+FLYING_TOLERANCES = 4  # how many tolerances from every such surface a flying pixel is
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Errors over the pixels where the truth is known. `rmse` and `mae` are in the maps' unit, `psnr` in dB."""
+
+    rmse: float
+    mae: float
+    psnr: float
+    ssim: float
+    percent_error: float  # percent of pixels that are missing or off by more than the tolerance
+    flying: float  # percent of pixels that lie on no true surface nearby
+    missing: float  # percent of pixels that the result lacks
+
+
+def evaluate(
+    result: ArrayLike, truth: ArrayLike, *, peak: float | None = None, tolerance: float | None = None, border: int = 0
+) -> Scores:
+    """Score `result` against `truth`, two maps of one size and unit.
+
+    Pixels missing from the truth are left out. Pixels missing from the result are not: each counts towards `missing`
+    and `percent_error`, and the other scores see the nearest valid value in its place.
+
+    Args:
+        peak: the range that PSNR and SSIM refer to. By default 255 for 8-bit truth, else the truth's own range.
+        tolerance: the largest error that `percent_error` accepts. By default `peak / 255`, one grey level.
+        border: pixels left out on each side.
+    """
+    stored = as_depth(truth, "truth")
+    expected, actual = to_float(stored), to_float(as_depth(result, "result"))
+    if actual.shape != expected.shape:
+        raise ValueError(
+            f"the result is {describe(actual.shape)} and the truth is {describe(expected.shape)}; "
+            "enlarge the result to the truth's size first"
+        )
+    scored = _scored_pixels(expected, border)
+    holes = np.isnan(actual)
+    if holes.all():
+        raise ValueError("the result has no valid pixel: all are 0, NaN, inf or 65535; check the file and its unit")
+    if peak is None:
+        known = expected[scored]
+        peak = 255.0 if stored.dtype == np.uint8 else float(np.ptp(known)) or abs(float(known[0]))
+    if tolerance is None:
+        tolerance = peak / 255
+    if not (0 < peak < math.inf and 0 <= tolerance < math.inf):
+        raise ValueError(f"peak is {peak} and tolerance is {tolerance}; pass positive numbers in the maps' unit")
+
+    actual = fill_nearest(actual)
+    error = np.abs(actual[scored] - expected[scored].astype(np.float64))
+    rmse = math.sqrt(np.mean(error**2))
+    return Scores(
+        rmse=rmse,
+        mae=float(error.mean()),
+        psnr=20 * math.log10(peak / rmse) if rmse else math.inf,
+        ssim=float(_similarity(actual, expected, peak)[scored].mean()),
+        percent_error=100 * float(np.mean((error > tolerance) | holes[scored])),
+        flying=100 * _count_flying(actual, expected, scored, FLYING_TOLERANCES * tolerance) / error.size,
+        missing=100 * float(holes[scored].mean()),
+    )
+
+
+def _scored_pixels(truth: np.ndarray, border: int) -> np.ndarray:
+    if not 0 <= 2 * border < min(truth.shape):
+        raise ValueError(f"border is {border}; for {describe(truth.shape)}, pass 0 to {(min(truth.shape) - 1) // 2}")
+    inner = np.s_[border : truth.shape[0] - border, border : truth.shape[1] - border]
+    scored = np.zeros(truth.shape, bool)
+    scored[inner] = ~np.isnan(truth[inner])
+    if not scored.any():
+        raise ValueError("the truth has no valid pixel to score: all are 0, NaN, inf or 65535; check the file")
+    return scored
+
+
+def _similarity(result: np.ndarray, truth: np.ndarray, peak: float) -> np.ndarray:
+    """SSIM per pixel, with Wang's Gaussian window."""
+    from skimage.metrics import structural_similarity
+
+    # Both maps take the same values where the truth is unknown, so that those pixels add no error to their neighbours.
+    whole = fill_nearest(truth).astype(np.float64)
+    # With Gaussian weights, win_size only sets the smallest image that is accepted.
+    options = {"gaussian_weights": True, "use_sample_covariance": False, "win_size": 1, "full": True}
+    return structural_similarity(np.where(np.isnan(truth), whole, result), whole, data_range=peak, **options)[1]
+
+
+def _count_flying(result: np.ndarray, truth: np.ndarray, scored: np.ndarray, gap: float) -> int:
+    rows, columns = np.nonzero(scored & (np.abs(result - truth) > gap))
+    values, padded = result[rows, columns], np.pad(truth, FLYING_RADIUS, constant_values=np.nan)
+    for down, right in np.ndindex(2 * FLYING_RADIUS + 1, 2 * FLYING_RADIUS + 1):
+        afloat = ~(np.abs(padded[rows + down, columns + right] - values) <= gap)
+        rows, columns, values = rows[afloat], columns[afloat], values[afloat]
+    return values.size
