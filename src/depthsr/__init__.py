@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from depthsr.fusion import fuse as fuse
     from depthsr.io.images import read_color as read_color
     from depthsr.io.images import read_depth as read_depth
+    from depthsr.io.images import write_color as write_color
     from depthsr.io.images import write_depth as write_depth
     from depthsr.io.recordings import open_recording as open_recording
     from depthsr.metrics import evaluate as evaluate
@@ -34,6 +35,7 @@ _HOMES = {
     "read_color": "io.images",
     "read_depth": "io.images",
     "upsample": "upsampling",
+    "write_color": "io.images",
     "write_depth": "io.images",
 }
 __all__ = sorted(_HOMES)

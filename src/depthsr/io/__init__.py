@@ -1,0 +1,1 @@
+"""Files: depth and colour images, cameras, recordings, point clouds and meshes."""
