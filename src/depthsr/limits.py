@@ -14,3 +14,15 @@ def check_pixels(shape: Sequence[int], name: str) -> None:
             f"{name} is {width}x{height}, past the limit of {MAX_PIXELS // 10**6} megapixels; "
             "crop it or use a smaller size"
         )
+
+
+MAX_BURST_PIXELS = 2**28  # in all the frames that are fused at once: 870 frames of 640x480
+
+
+def check_burst(count: int, shape: Sequence[int]) -> None:
+    """Refuse `count` frames of this (height, width) if they are past the limit together."""
+    if count * int(shape[0]) * int(shape[1]) > MAX_BURST_PIXELS:
+        raise ValueError(
+            f"{count} frames of {shape[1]}x{shape[0]} are past the limit of {MAX_BURST_PIXELS // 10**6} megapixels "
+            "in one burst; use fewer frames"
+        )
