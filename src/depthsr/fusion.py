@@ -1,0 +1,203 @@
+"""Fuse a burst of depth frames into one large, clean map."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from depthsr.camera import Camera, as_pose
+from depthsr.color import as_color, white_level
+from depthsr.depth import as_depth, restore, to_float
+from depthsr.grid import Shape, check_aspect, describe, output_shape
+from depthsr.limits import check_burst
+from depthsr.motion import Burst
+from depthsr.photogeometric import Photogeometric
+
+if TYPE_CHECKING:
+    from depthsr.photogeometric.solver import Round
+
+SETTINGS = {"photogeometric": Photogeometric(), "map-l2": Photogeometric.map_l2(), "map-l1": Photogeometric.map_l1()}
+METHODS = tuple(SETTINGS)
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """What `fuse` returns, as seen from the reference frame."""
+
+    depth: np.ndarray  # in the frames' unit and dtype
+    confidence: np.ndarray  # float32, from 0 to 1; 0 where no frame saw the pixel
+    history: tuple["Round", ...]  # the solver's start, then each round
+    _enlarge_color: Callable[[], np.ndarray | None] = field(repr=False)
+
+    @cached_property
+    def color(self) -> np.ndarray | None:
+        """The enlarged colour, with the frames' dtype and channels; None without colours. Computed when first read."""
+        return self._enlarge_color()
+
+
+def fuse(
+    depths: Iterable[ArrayLike],
+    colors: Iterable[ArrayLike] | None = None,
+    scale: float | None = None,
+    *,
+    size: Shape | None = None,
+    reference: int | None = None,
+    method: str | Photogeometric = "photogeometric",
+    camera: Camera | None = None,
+    poses: Iterable[ArrayLike | None] | None = None,
+    depth_scale: float | None = None,
+    disparity: bool = False,
+    fill_holes: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> Fusion:
+    """Fuse frames of one scene, taken from slightly different places, into one larger depth map.
+
+    Args:
+        depths: The frames, each (height, width), as a list or one stacked array, in any unit and dtype.
+        colors: One registered image per frame, of the depth's size or larger, with any number of channels last.
+        scale: How many times larger the result is. `size`, as (height, width), overrides it. With neither, the result
+            takes the colours' size.
+        reference: The index of the frame whose view the result shows; the middle one by default.
+        method: A name from `METHODS`, or `Photogeometric` settings.
+        camera: The intrinsics, for any image size. With them the camera's motion is fitted as a rigid one.
+        poses: One 4x4 camera-to-world matrix in metres, or None, per frame. They need only be roughly right.
+        depth_scale: Stored units per metre, which ties `poses` to the depth: 1000 for integers by default, else 1.
+        disparity: The frames hold disparity in pixels, which grows with the image.
+        fill_holes: Also fill the pixels that no frame saw.
+        progress: Called with (steps done, steps in all).
+    """
+    from depthsr.photogeometric.reconstruction import Reconstruction  # brings Numba, which is slow to load
+
+    settings = _settings(method)
+    frames = _same_frames(depths, as_depth, "depth")
+    pictures = None if colors is None else _same_frames(colors, as_color, "colour")
+    _check_count(pictures, len(frames), "colour frame")
+    small = frames[0].shape
+    shape = output_shape(small, scale, size, None if pictures is None else pictures[0].shape)
+    index = _reference_index(reference, len(frames))
+    values = np.array([to_float(frame) for frame in frames])
+    if np.isnan(values[index]).all():
+        raise ValueError(
+            f"the reference, depth frame {index}, has no valid pixel: all are 0, NaN, inf or 65535; "
+            "choose another reference, or check the files and their unit"
+        )
+    white = white_level(pictures[index]) if pictures else 1.0
+    units = _units_per_metre(depth_scale, frames[0].dtype) * (not disparity)  # disparity's baseline is unknown
+    steps = _relative_poses(poses, camera, len(frames), index, units)
+    burst = Burst(values, pictures, index, white, disparity, _intrinsics(camera, small), steps)
+
+    total, done = len(frames) + settings.rounds + 1, itertools.count(1)
+    reconstruction = Reconstruction(burst, shape, settings, lambda: progress(next(done), total) if progress else None)
+    depth = reconstruction.solve()
+    seen = reconstruction.seen()
+    confidence = reconstruction.confidence(depth) * seen
+    if not fill_holes:
+        depth[~seen] = np.nan
+    if disparity:
+        depth *= shape[1] / small[1]
+
+    def enlarge_color() -> np.ndarray | None:
+        return None if pictures is None else _restore_color(reconstruction.color() * white, pictures[index].dtype)
+
+    return Fusion(restore(depth, frames[0].dtype), confidence, tuple(reconstruction.history), enlarge_color)
+
+
+def _settings(method: Any) -> Photogeometric:
+    if isinstance(method, Photogeometric):
+        return method
+    if not isinstance(method, str) or method not in SETTINGS:
+        raise ValueError(f"method is {method!r}; choose one of {', '.join(METHODS)}, or pass Photogeometric(...)")
+    return SETTINGS[method]
+
+
+def _same_frames(
+    frames: Iterable[ArrayLike], check: Callable[[ArrayLike, str], np.ndarray], kind: str
+) -> list[np.ndarray]:
+    """Checked copies of the frames, which must all be like the first. A caller may reuse its buffers afterwards."""
+    if isinstance(frames, str | bytes) or not isinstance(frames, Iterable):
+        raise TypeError(f"the {kind} frames must be a list of arrays or one stacked array, not {type(frames).__name__}")
+    if isinstance(frames, np.ndarray) and frames.ndim < 3:
+        raise ValueError(f"the {kind} frames have shape {frames.shape}; pass a list of frames, or use upsample for one")
+    checked: list[np.ndarray] = []
+    for index, frame in enumerate(frames):
+        array = check(frame, f"{kind} frame {index}")
+        check_burst(len(frames) if isinstance(frames, Sequence | np.ndarray) else index + 1, array.shape)
+        first = checked[0] if checked else array
+        if array.shape[:2] != first.shape[:2]:
+            raise ValueError(
+                f"{kind} frame {index} is {describe(array.shape)}, but frame 0 is {describe(first.shape)}; "
+                "pass frames of one size"
+            )
+        if array.shape != first.shape or (array.dtype.kind == "f") != (first.dtype.kind == "f"):
+            raise ValueError(
+                f"{kind} frame {index} is {array.dtype} of shape {array.shape}, but frame 0 is {first.dtype} of shape "
+                f"{first.shape}; pass frames with the same channels, unit and dtype"
+            )
+        checked.append(array.copy())
+    if not checked:
+        raise ValueError(f"there are no {kind} frames; pass at least one")
+    return checked
+
+
+def _check_count(items: Sequence[object] | None, count: int, name: str) -> None:
+    if items is not None and len(items) != count:
+        alone = f"depth frame {len(items)} has no {name}" if len(items) < count else f"{name} {count} has no depth"
+        raise ValueError(f"there are {count} depth frames and {len(items)} {name}s, so {alone}; pass one for each")
+
+
+def _reference_index(reference: Any, count: int) -> int:
+    if reference is None:
+        return count // 2
+    if not isinstance(reference, Integral) or not -count <= int(reference) < count:
+        raise ValueError(f"reference is {reference!r}; pass the index of a frame, from 0 to {count - 1}")
+    return int(reference) % count
+
+
+def _units_per_metre(depth_scale: float | None, dtype: np.dtype) -> float:
+    if depth_scale is None:
+        return 1.0 if dtype.kind == "f" else 1000.0
+    if not 0 < depth_scale < np.inf:
+        raise ValueError(f"depth_scale is {depth_scale}; pass the stored units per metre, such as 1000")
+    return depth_scale
+
+
+def _intrinsics(camera: Camera | None, shape: tuple[int, ...]) -> np.ndarray | None:
+    if camera is None:
+        return None
+    if not isinstance(camera, Camera):
+        raise TypeError(f"camera is a {type(camera).__name__}; pass depthsr.Camera(fx, fy, cx, cy, width, height)")
+    check_aspect(shape, camera.shape, "the camera")
+    return camera.resized(shape).matrix
+
+
+def _relative_poses(
+    poses: Iterable[ArrayLike | None] | None, camera: Camera | None, count: int, reference: int, units: float
+) -> list[np.ndarray | None] | None:
+    """Each frame's motion to the reference, in the depth's unit. A tracker marks a lost frame with None, NaN or inf."""
+    if poses is None:
+        return None
+    if camera is None:
+        raise ValueError("poses need intrinsics; pass camera= as well, or leave the poses out")
+    known = [
+        as_pose(pose, f"pose {index}") if pose is not None and np.isfinite(np.asarray(pose, float)).all() else None
+        for index, pose in enumerate(poses)
+    ]
+    _check_count(known, count, "pose")
+    if (origin := known[reference]) is None:
+        return None
+    scaling = np.ones((4, 4))
+    scaling[:3, 3] = units
+    return [None if pose is None else np.linalg.solve(origin, pose) * scaling for pose in known]
+
+
+def _restore_color(color: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if dtype.kind != "f":
+        color = np.rint(color, dtype=np.float64 if dtype.itemsize > 2 else None).clip(
+            np.iinfo(dtype).min, np.iinfo(dtype).max
+        )
+    return np.ascontiguousarray(color[..., 0] if color.shape[2] == 1 else color, dtype)

@@ -1,0 +1,198 @@
+"""The motion of a still scene: one 4x4 matrix per frame.
+
+Write a pixel as (x, y, nearness, 1), with nearness = 1 / depth. Any rigid motion of any pinhole camera then acts on it
+as a projective 4x4 matrix, which gives parallax and the change of depth along the view axis at once. Without intrinsics
+all 15 degrees of freedom are fitted; with them, only the 6 of a rigid motion. Disparity is a nearness already.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from depthsr.motion.views import Reference, View, inside, match_exposure, pixel_grid, smooth
+
+FLOW_POINTS = 700
+DIRECT_POINTS = 5000
+DAMPING = 400.0  # holds back, to steps of about 0.05, the parameters that the frames leave open
+SETTLED = 0.02  # pixels
+
+
+class Projective:
+    """A family of motions, and the coordinates that it acts on.
+
+    `reciprocal` says whether nearness is one over the frames' values, or the values themselves. `intrinsics` is the
+    3x3 matrix of the depth's own grid, or None.
+    """
+
+    def __init__(self, reference: Reference, reciprocal: bool, intrinsics: np.ndarray | None = None) -> None:
+        height, width = reference.view.raw.shape
+        self.reference, self.reciprocal = reference, reciprocal
+        self.center, self.radius = ((width - 1) / 2, (height - 1) / 2), max(height, width) / 2
+        low, high = reference.low, max(reference.high, reference.low + 20 * reference.noise)
+        ends = (1 / high, 1 / low) if reciprocal else (low, high)
+        self.middle, self.spread = (ends[0] + ends[1]) / 2, (ends[1] - ends[0]) / 2
+        self.generators = np.eye(16)[:15].reshape(15, 4, 4)
+        if intrinsics is not None:
+            to_pixels = np.vstack([np.pad(intrinsics[:2], ((0, 0), (0, 1))), [0, 0, 0, 1], [0, 0, 1, 0]])
+            self.from_camera = self._normalizer() @ to_pixels
+            steps = [self.from_pose(twist) for twist in _twists()]
+            self.generators = np.array([step / np.abs(step).max() for step in steps])
+
+    def from_pose(self, pose: np.ndarray) -> np.ndarray:
+        """The matrix of a rigid motion from a frame's camera to the reference's, given in the depth's unit."""
+        return self.from_camera @ pose @ np.linalg.inv(self.from_camera)
+
+    def lift(self, grid: np.ndarray, depth: np.ndarray) -> np.ndarray:
+        """Pixels as homogeneous points of about unit size: (4, count)."""
+        points = np.ones((4, depth.size), np.float32)
+        for axis in (0, 1):
+            points[axis] = (grid[axis].ravel() - self.center[axis]) / self.radius
+        nearness = 1 / np.maximum(depth, 1e-3 * self.reference.low) if self.reciprocal else depth
+        points[2] = (nearness.ravel() - self.middle) / self.spread
+        return points
+
+    def pixels(self, points: np.ndarray) -> np.ndarray:
+        return points[:2] * self.radius + np.array(self.center, np.float32)[:, None]
+
+    def depths(self, points: np.ndarray) -> np.ndarray:
+        nearness = points[2] * self.spread + self.middle
+        return 1 / np.maximum(nearness, 1e-6 * self.middle) if self.reciprocal else nearness
+
+    def positions(self, matrix: np.ndarray, view: View) -> np.ndarray:
+        """Where each pixel of `view` lies in the reference: (2, height, width)."""
+        moved = move(matrix, self.lift(pixel_grid(view.raw.shape), view.front))
+        return self.pixels(moved).reshape(2, *view.raw.shape)
+
+    def moved_depth(self, matrix: np.ndarray, depth: np.ndarray) -> np.ndarray:
+        """A frame's depth as the reference's camera would have measured it."""
+        return self.depths(move(matrix, self.lift(pixel_grid(depth.shape), depth))).reshape(depth.shape)
+
+    def fit_flow(self, view: View, flow: np.ndarray) -> np.ndarray:
+        """The matrix that best explains most of a dense flow."""
+        sparse = _Sparse.of(self, view, FLOW_POINTS)
+        wanted = flow[:, *sparse.where].reshape(2, -1)
+        texture = (self.reference.grey or self.reference.depth).texture[sparse.where].ravel()
+        weights = sparse.valid * (0.02 + np.minimum(texture / 3, 1) ** 2)
+        matrix, unit = np.eye(4), np.eye(3, dtype=np.float32)[..., None] * self.radius
+        for _ in range(4):
+            moved = move(matrix, sparse.front)
+            errors = (self.pixels(moved) - wanted) / 0.2
+            robust = weights * _cauchy(np.hypot(*errors), weights > 0.1)
+            rows = [_jacobian(unit[axis] / 0.2, moved) for axis in (0, 1)]
+            matrix = self._step([(rows[axis], errors[axis], robust) for axis in (0, 1)]) @ matrix
+        return matrix
+
+    def refine(self, view: View, starts: list[np.ndarray], steps: int = 8) -> tuple[np.ndarray, float]:
+        """Gauss-Newton on the depth and the colour themselves, from the best of `starts`. Also returns the misfit."""
+        sparse = _Sparse.of(self, view, DIRECT_POINTS)
+        matrix = starts[0] if len(starts) == 1 else min(starts, key=lambda start: self._misfit(sparse, start))
+        for _ in range(steps):
+            step = self._step(self._terms(sparse, matrix))
+            matrix = step @ matrix
+            probe = sparse.front[:, ::37]
+            if np.abs(move(step, probe) - probe)[:2].mean() * self.radius < SETTLED:
+                break
+        return matrix, self._misfit(sparse, matrix)
+
+    def _errors(self, sparse: "_Sparse", matrix: np.ndarray) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
+        """Which points land on the reference, and for depth and grey, the errors in tolerances and what was hit."""
+        positions = self.pixels(move(matrix, sparse.front))[:, None]
+        seen = sparse.valid & inside(positions, self.reference.view.raw.shape)[0]
+        hit = self.reference.depth.at(positions)[:, 0]
+        errors = [((hit[0] - self.depths(move(matrix, sparse.own))) * hit[3], hit)]
+        if self.reference.grey is not None and sparse.grey is not None:
+            hit = self.reference.grey.at(positions)[:, 0]
+            gain, offset = match_exposure(sparse.grey, hit[0], seen * _cauchy(errors[0][0], seen))
+            errors.append(((hit[0] - gain * sparse.grey - offset) * hit[3], hit))
+        return seen, errors
+
+    def _misfit(self, sparse: "_Sparse", matrix: np.ndarray) -> float:
+        seen, errors = self._errors(sparse, matrix)
+        return float(np.mean([np.where(seen, np.log1p(np.minimum(error**2, 100)), 2) for error, _ in errors]))
+
+    def _terms(self, sparse: "_Sparse", matrix: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        seen, errors = self._errors(sparse, matrix)
+        front, own = move(matrix, sparse.front), move(matrix, sparse.own)
+        terms = []
+        for error, hit in errors:
+            slopes = hit[1:] * (hit[3] * self.radius)
+            slopes[2] = 0
+            terms.append((_jacobian(slopes, front), error, seen * _cauchy(error, seen)))
+        # Depth changes too. Taking its derivative halfway between the two frames keeps noise from shrinking the gain.
+        hit = errors[0][1]
+        halfway = (self.depths(own) + hit[0]) / 2
+        own[2] = self.lift(own, halfway)[2]
+        slope = hit[3] * self.spread * (halfway**2 if self.reciprocal else -1)
+        terms[0][0][8:12] += slope * own
+        terms[0][0][12:] -= slope * own[2] * own
+        return terms
+
+    def _step(self, terms: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> np.ndarray:
+        """The damped least-squares step for terms of (Jacobian, errors, weights), as a matrix to apply on the left."""
+        hessian, gradient = np.zeros((16, 16)), np.zeros(16)
+        for rows, errors, weights in terms:
+            weighted = rows * weights
+            hessian += weighted @ rows.T
+            gradient += weighted @ errors
+        basis = self.generators.reshape(-1, 16)
+        hessian = basis @ hessian @ basis.T
+        hessian += np.diag(DAMPING + 1e-5 * np.diag(hessian))
+        twist = np.nan_to_num(np.linalg.solve(hessian, -basis @ gradient) @ basis).reshape(4, 4)
+        twist /= max(1.0, 2 * np.abs(twist).max())
+        return np.eye(4) + twist + twist @ twist / 2 + twist @ twist @ twist / 6
+
+    def _normalizer(self) -> np.ndarray:
+        matrix = np.diag([1 / self.radius, 1 / self.radius, 1 / self.spread, 1])
+        matrix[:3, 3] = -np.array([*self.center, self.middle]) * np.diag(matrix)[:3]
+        return matrix
+
+
+@dataclass(frozen=True)
+class _Sparse:
+    """An even spread of a frame's pixels."""
+
+    where: tuple[slice, slice]
+    valid: np.ndarray
+    front: np.ndarray
+    own: np.ndarray
+    grey: np.ndarray | None
+
+    @classmethod
+    def of(cls, model: Projective, view: View, count: int) -> "_Sparse":
+        stride = int(np.ceil(np.sqrt(view.raw.size / count)))
+        where = (np.s_[::stride], np.s_[::stride])
+        grid = np.mgrid[: view.raw.shape[0] : stride, : view.raw.shape[1] : stride][::-1].astype(np.float32)
+        front, own = (model.lift(grid, plane[where]) for plane in (view.front, view.depth))
+        grey = None if view.grey is None else smooth(view.grey)[where].ravel()
+        return cls(where, view.valid[where].ravel(), front, own, grey)
+
+
+def move(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Apply a matrix to homogeneous points. One that falls behind the camera lands far outside the frame."""
+    moved = matrix.astype(np.float32) @ points
+    moved *= 1 / np.maximum(moved[3], 1e-3)
+    return moved
+
+
+def _jacobian(slopes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """How a function with these slopes (3, count) at the points changes with each of a step's 16 entries."""
+    rows = np.empty((4, 4, points.shape[1]), np.float32)
+    np.multiply(slopes[:, None], points, out=rows[:3])
+    np.multiply(-(slopes * points[:3]).sum(0), points, out=rows[3])
+    return rows.reshape(16, -1)
+
+
+def _cauchy(errors: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Weights that give up on errors well past both the tolerance and the typical error."""
+    sample = np.abs(errors[::5][counted[::5]])
+    typical = float(np.partition(sample, sample.size // 2)[sample.size // 2]) if sample.size else 0.0
+    return 1 / (1 + np.square(errors / max(1.5, 2 * typical)))
+
+
+def _twists() -> np.ndarray:
+    """The six infinitesimal rigid motions."""
+    twists = np.zeros((6, 4, 4))
+    for axis in range(3):
+        twists[axis, axis, 3] = twists[3 + axis, axis - 1, axis - 2] = 1
+        twists[3 + axis, axis - 2, axis - 1] = -1
+    return twists

@@ -1,0 +1,108 @@
+"""Frames prepared for comparison: small, smooth, and free of holes and wild readings."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from depthsr.color import to_unit
+from depthsr.depth import fill_nearest, noise_level
+from depthsr.grid import resize
+
+BOX = np.ones((3, 3), np.uint8)
+RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+SMOOTHING = 0.8  # pixels; enough to hide the aliasing of a sensor that samples points
+EDGE_SLACK = 0.2  # pixels by which two aligned views may still seem to differ at an edge
+
+
+def smooth(image: np.ndarray, sigma: float = SMOOTHING) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+
+
+def despeckle(depth: np.ndarray) -> np.ndarray:
+    """Pull each lone reading back into its neighbours' range. Lines one pixel wide stay."""
+    if depth.size == 1:
+        return depth
+    return np.minimum(np.maximum(depth, cv2.erode(depth, RING)), cv2.dilate(depth, RING))
+
+
+def look_up(image: np.ndarray, positions: np.ndarray, kernel: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """The image's values at positions (2, rows, columns), x first."""
+    return cv2.remap(image, positions[0], positions[1], kernel, borderMode=cv2.BORDER_REPLICATE)
+
+
+def pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
+    """Each pixel's own position: (2, height, width), x first."""
+    return np.indices(shape[:2], np.float32)[::-1].copy()
+
+
+def inside(positions: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    x, y = positions
+    return (x >= -0.5) & (x <= shape[1] - 0.5) & (y >= -0.5) & (y <= shape[0] - 0.5)
+
+
+def to_grey(color: np.ndarray, shape: tuple[int, int], white: float) -> np.ndarray:
+    """The mean of all channels, from 0 to 1, at the given size."""
+    small = resize(color if color.dtype == np.uint8 else to_unit(color, white), shape)
+    share = 1 / (color.shape[2] * (white if color.dtype == np.uint8 else 1))
+    return small.astype(np.float32) @ np.full(color.shape[2], share, np.float32)
+
+
+@dataclass(frozen=True)
+class View:
+    """One frame, at the depth's size."""
+
+    raw: np.ndarray  # the readings, with each hole given its nearest one
+    valid: np.ndarray
+    depth: np.ndarray  # smoothed
+    front: np.ndarray  # the nearest surface within a pixel: an edge moves with it, and so must the samples that see it
+    grey: np.ndarray | None
+
+    @classmethod
+    def of(cls, values: np.ndarray, grey: np.ndarray | None, disparity: bool) -> "View":
+        raw = fill_nearest(values)
+        clean = despeckle(raw)
+        front = (cv2.dilate if disparity else cv2.erode)(clean, BOX)
+        return cls(raw, ~np.isnan(values), smooth(clean), front, grey)
+
+
+class Target:
+    """One plane of the reference frame, with what it takes to judge another frame's plane against it."""
+
+    def __init__(self, smoothed: np.ndarray, noise: float) -> None:
+        slopes = [
+            cv2.Sobel(smoothed, cv2.CV_32F, dx, 1 - dx, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE)
+            for dx in (1, 0)
+        ]
+        self.slope = np.hypot(*slopes)
+        # Smoothing leaves half of the noise in the difference between two frames.
+        tolerance = np.hypot(np.float32(0.5 * noise), EDGE_SLACK * cv2.dilate(self.slope, BOX))
+        self.planes = cv2.merge([smoothed, *slopes, 1 / tolerance])
+        self.texture = self.slope / tolerance
+
+    def at(self, positions: np.ndarray) -> np.ndarray:
+        """Value, slope along x, slope along y, and one over the tolerance, stacked on the first axis."""
+        return np.ascontiguousarray(np.moveaxis(look_up(self.planes, positions), -1, 0))
+
+
+class Reference:
+    """The frame that the others are aligned to."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.low, self.high = (float(end) for end in np.percentile(view.raw[view.valid], [2, 98]))
+        extent = self.high - self.low or float(np.ptp(view.raw)) or abs(self.low)
+        # Quantised or simulated depth shows no noise at all, so the scene's extent sets a floor.
+        self.noise = max(noise_level(np.where(view.valid, view.raw, np.float32(np.nan))), 1e-3 * extent)
+        self.depth = Target(view.depth, self.noise)
+        self.grey = None if view.grey is None else Target(smooth(view.grey), max(noise_level(view.grey), 0.008))
+
+
+def match_exposure(values: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The gain and offset that bring `values` to `wanted`. Matching spreads, unlike regression, is fair to noise."""
+    weights = weights.ravel() / np.float32(weights.sum() + 1e-20)
+    means = [float(plane.ravel() @ weights) for plane in (values, wanted)]
+    own, other = (float(np.square(p.ravel() - m) @ weights) for p, m in zip((values, wanted), means, strict=True))
+    floor = 1e-3 * (own + other) + 1e-20
+    gain = float(np.clip(np.sqrt((other + floor) / (own + floor)), 0.2, 5))
+    return gain, means[1] - gain * means[0]
