@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthsr.grid import Shape, describe
+from depthsr.grid import Shape, check_aspect, describe
 from depthsr.limits import check_pixels
 
 
@@ -110,6 +110,23 @@ def _distorted_rays(camera: Camera) -> tuple[np.ndarray, np.ndarray]:
     x[np.hypot(u, v) > 0.5] = np.nan
     x.flags.writeable = y.flags.writeable = False
     return x, y
+
+
+def fit_camera(camera: Camera, shape: tuple[int, ...] | None = None) -> Camera:
+    """Check that `camera` is one that shows the view of a depth map of `shape`, and resize it to that."""
+    if not isinstance(camera, Camera):
+        raise TypeError(f"a camera must be a depthsr.Camera, not {type(camera).__name__}; see depthsr.read_camera")
+    check_aspect(shape or camera.shape, camera.shape, "its camera")
+    return camera.resized(shape or camera.shape)
+
+
+def units_per_metre(depth: np.ndarray, depth_scale: float | None) -> float:
+    """Check `depth_scale`. Without one, floats are metres."""
+    if depth_scale is None and depth.dtype.kind == "f":
+        return 1.0
+    if depth_scale is None or not 0 < depth_scale < math.inf:
+        raise ValueError(f"depth_scale is {depth_scale}; pass the stored units per metre, such as 1000 for millimetres")
+    return float(depth_scale)
 
 
 def as_pose(matrix: ArrayLike, name: str = "the pose") -> np.ndarray:

@@ -26,3 +26,8 @@ def check_burst(count: int, shape: Sequence[int]) -> None:
             f"{count} frames of {shape[1]}x{shape[0]} are past the limit of {MAX_BURST_PIXELS // 10**6} megapixels "
             "in one burst; use fewer frames"
         )
+
+
+MAX_FRAMES = 2_000_000  # in one recording: 18 hours at 30 frames a second
+MAX_TEXT_BYTES = 2**28  # an index or pose file, or an archive's metadata
+MAX_CAMERA_BYTES = 2**18  # a camera or matrix file

@@ -1,6 +1,5 @@
 """Read and write one depth map or one colour image. The suffix picks the format."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr.atomic import replacing
+from depthsr.camera import units_per_metre
 from depthsr.color import as_color, to_rgb8
 from depthsr.depth import as_depth, restore, to_float, valid_mask
 from depthsr.io import arrays, pictures
@@ -101,6 +101,14 @@ def read_color(path: PathLike, depth: np.ndarray | None = None) -> np.ndarray:
     return turn_to_match(color, orientation, depth)
 
 
+def read_confidence(path: PathLike, highest: int | None = None) -> np.ndarray:
+    """Read confidence as float32 from 0 to 1: floats as they are, a phone's levels 0 to 2, or a whole integer range."""
+    levels = read_depth(path)
+    if highest is None and levels.dtype.kind != "f":
+        highest = next((top for top in (1, 2, 255) if levels.max() <= top), 65535)
+    return levels.astype(np.float32) / np.float32(highest or 1)
+
+
 def check_suffix(path: PathLike, suffixes: tuple[str, ...], kind: str) -> str:
     """The suffix of `path` in lower case, which must be one of `suffixes`."""
     suffix = Path(path).suffix.lower()
@@ -118,10 +126,8 @@ def write_depth(path: PathLike, depth: ArrayLike, depth_scale: float | None = No
     suffix = check_suffix(path, WRITABLE_SUFFIXES, "depth")
     stored = as_depth(depth)
     stored = stored.astype(stored.dtype.newbyteorder("="), copy=False)
-    if depth_scale is not None and not 0 < depth_scale < math.inf:
-        raise ValueError(f"depth_scale is {depth_scale}; pass the stored units per metre, such as 1000")
     if stored.dtype.kind == "f" and depth_scale is not None:
-        stored = np.multiply(stored, depth_scale, dtype=np.result_type(stored, np.float32))
+        stored = np.multiply(stored, units_per_metre(stored, depth_scale), dtype=np.result_type(stored, np.float32))
     elif stored.dtype.kind == "f" and suffix in INTEGER_SUFFIXES:
         raise ValueError(
             f"{path} can hold only whole numbers, and the depth is {stored.dtype}; "

@@ -1,0 +1,98 @@
+"""The depthsr command: its verbs, and the one place where errors become messages."""
+
+import errno
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from depthsr import __version__
+from depthsr.cli.terminal import note
+
+# Each verb's module and function.
+_VERBS = {
+    "demo": "demo.demo",
+    "upsample": "upsample.upsample",
+    "fuse": "fuse.fuse",
+    "info": "info.info",
+    "eval": "evaluate.evaluate",
+    "simulate": "simulate.simulate",
+    "bench": "bench.bench",
+    "train dictionary": "train_dictionary.dictionary",
+    "train network": "train_network.network",
+}
+_REMEDIES = {
+    errno.ENOENT: "check the path",
+    errno.ENOSPC: "free some space, or write somewhere else",
+    errno.EDQUOT: "free some space, or write somewhere else",
+    errno.EFBIG: "write somewhere else",
+    errno.EACCES: "check its permissions, or use another folder",
+    errno.EROFS: "write to another folder",
+    errno.EISDIR: "give a file's name",
+    errno.EEXIST: "a file stands where a folder is needed",
+    errno.ENOTDIR: "a file stands where a folder is needed",
+}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"depthsr {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Turn small, noisy depth maps into sharp, large ones. Start with: depthsr demo"""
+
+
+def build_app(first_word: str = "") -> typer.Typer:
+    """The app. If `first_word` is a verb, the other verbs are left out, since they cost start-up time."""
+    plain = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+    app = typer.Typer(
+        callback=_root, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}, **plain
+    )  # type: ignore[arg-type]
+    train = typer.Typer(help="Train a dictionary or a network.", **plain)  # type: ignore[arg-type]
+    app.add_typer(train, name="train")
+    for verb in [verb for verb in _VERBS if verb.split()[0] == first_word] or _VERBS:
+        module, function = _VERBS[verb].split(".")
+        try:
+            command = getattr(import_module(f"depthsr.cli.{module}"), function)
+        except ModuleNotFoundError:
+            continue  # TEMP
+        (train if verb.startswith("train") else app).command(verb.split()[-1])(command)
+    return app
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.errno in _REMEDIES:
+        name = error.filename2 or error.filename
+        # A file is written under a hidden name first; its folder is what the user knows.
+        name = os.path.dirname(name) or "." if ".partial" in str(name) else name  # noqa: PTH120
+        return f"{f'{name}: ' if name else ''}{error.strerror}; {_REMEDIES[error.errno]}"
+    if isinstance(error, MemoryError):
+        return "out of memory; use a smaller size or fewer frames"
+    if isinstance(error, ValueError | TypeError | OSError | ImportError | RuntimeError):
+        return " ".join(str(error).split("\n"))
+    return f"{type(error).__name__}: {error}; set DEPTHSR_TRACEBACK=1 to see where this happened"
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command and exit: with 0 on success, 1 on an error or a skipped frame, 2 on bad usage, 130 on Ctrl-C."""
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            warnings.filterwarnings("ignore", ".*decompression bomb")  # Pillow's limit is below ours.
+            build_app(*arguments[:1])(arguments, prog_name="depthsr")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:
+        if os.environ.get("DEPTHSR_TRACEBACK"):
+            raise
+        note(f"Error: {explain(error)}")
+        sys.exit(1)
