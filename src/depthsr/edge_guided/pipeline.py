@@ -18,7 +18,7 @@ def enlarge(values: np.ndarray, shape: Shape, settings: EdgeGuided) -> np.ndarra
     for size in steps(values.shape, shape):
         threshold = step_threshold(samples)
         edges = coarse_edges(samples, threshold, size, settings)
-        if settings.recover:
+        if settings.recover and edges.any():
             edges = choose_pair(samples, size, settings).recover(edges, settings.stride)
         samples = interpolate(unmix(samples, threshold), edges, threshold, settings.regions, settings.blend)
     return samples
@@ -29,7 +29,7 @@ def steps(start: tuple[int, ...], shape: Shape) -> list[Shape]:
     scale = max(shape[0] / start[0], shape[1] / start[1])
     if scale <= LARGEST_STEP:
         return [shape]
-    factor = min(SCALES[-1], round(scale**0.5))
+    factor = 4 if scale >= 6 else 3  # the first step should be the large one, since it sees the real samples
     between = min(start[0] * factor, shape[0]), min(start[1] * factor, shape[1])
     return [between, *steps(between, shape)]
 

@@ -36,7 +36,7 @@ class EdgeGuided:
     """
 
     recover: bool = True  # False skips the dictionaries, and filters along Canny's own edges
-    # A file from `depthsr train dictionary`, or a Training to learn from the input's own pyramid. None is the shipped one.
+    # A file from `depthsr train dictionary`, a Training to learn from the input's own pyramid, or None for ours.
     dictionary: str | os.PathLike[str] | Training | None = None
     stride: int = 2  # output pixels from one patch to the next
     shock_time: float = 0.05  # how long the shock filter runs, in squared input pixels; 0 skips it
