@@ -10,13 +10,17 @@ if TYPE_CHECKING:
     from depthsr.edge_guided import EdgeGuided as EdgeGuided
     from depthsr.fusion import Fusion as Fusion
     from depthsr.fusion import fuse as fuse
+    from depthsr.io.cameras import read_camera as read_camera
     from depthsr.io.images import read_color as read_color
     from depthsr.io.images import read_depth as read_depth
     from depthsr.io.images import write_color as write_color
     from depthsr.io.images import write_depth as write_depth
+    from depthsr.io.ply import write_ply as write_ply
     from depthsr.io.recordings import open_recording as open_recording
+    from depthsr.learned import Learned as Learned
     from depthsr.metrics import evaluate as evaluate
     from depthsr.photogeometric import Photogeometric as Photogeometric
+    from depthsr.registration import register as register
     from depthsr.sensor import Sensor as Sensor
     from depthsr.streaming import Stream as Stream
     from depthsr.upsampling import upsample as upsample
@@ -26,6 +30,7 @@ _HOMES = {
     "Camera": "camera",
     "EdgeGuided": "edge_guided",
     "Fusion": "fusion",
+    "Learned": "learned",
     "Photogeometric": "photogeometric",
     "Sensor": "sensor",
     "Stream": "streaming",
@@ -34,6 +39,9 @@ _HOMES = {
     "open_recording": "io.recordings",
     "read_color": "io.images",
     "read_depth": "io.images",
+    "read_camera": "io.cameras",
+    "write_ply": "io.ply",
+    "register": "registration",
     "upsample": "upsampling",
     "write_color": "io.images",
     "write_depth": "io.images",

@@ -19,6 +19,7 @@ from depthsr.limits import MAX_CAMERA_BYTES
 
 # A bare matrix that fits neither image is usually for the size at which the device filmed.
 _USUAL_SHAPES = (480, 640), (720, 960), (720, 1280), (968, 1296), (1080, 1920), (1440, 1920), (2160, 3840)
+CAMERA_SUFFIXES = ".json", ".yaml", ".yml", ".txt", ".csv"
 _NUMBERS_AND_SIZE = re.compile(r"([-+\d.eE,; ]+?)(?:[,; ]+(\d+)x(\d+))?")
 
 

@@ -1,0 +1,111 @@
+"""Frames and recordings. They hold where pixels are, not the pixels, so they are cheap to keep and to send."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+
+from depthsr.camera import Camera
+from depthsr.io.cameras import Calibration
+from depthsr.io.images import read_color
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """An image that `read(path, *place)` loads."""
+
+    read: Callable[..., np.ndarray]
+    path: Path
+    place: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One depth map and what belongs to it. Each image loads when it is first read; what is unknown is None."""
+
+    name: str
+    depth_source: Source
+    color_source: Source | None = None
+    confidence_source: Source | None = None
+    depth_scale: float | None = None  # stored units per metre
+    calibration: Calibration | None = None
+    color_calibration: Calibration | None = None
+    registered: bool = True  # whether the depth and the colour show the same view
+    extrinsics: np.ndarray | None = None  # if not: from the depth camera to the colour camera, 4x4, in metres
+    pose: np.ndarray | None = None  # the depth camera to the world, 4x4, in metres
+    time: float | None = None  # in seconds
+    _loaded: dict[Source, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    def _load(self, source: Source, *more: Any) -> np.ndarray:
+        if source not in self._loaded:
+            self._loaded[source] = source.read(source.path, *source.place, *more)
+        return self._loaded[source]
+
+    @property
+    def depth(self) -> np.ndarray:
+        """Values and dtype as stored."""
+        return self._load(self.depth_source)
+
+    @property
+    def color(self) -> np.ndarray | None:
+        if self.color_source is None:
+            return None
+        may_be_turned = self.color_source.read is read_color and self.registered
+        return self._load(self.color_source, *([self.depth] if may_be_turned else []))
+
+    @property
+    def confidence(self) -> np.ndarray | None:
+        """From 0 to 1, of the depth's size."""
+        return self._load(self.confidence_source) if self.confidence_source else None
+
+    @property
+    def camera(self) -> Camera | None:
+        """The depth camera, for the depth's size."""
+        if self.calibration is None:
+            return None
+        photo = self.color if self.registered and self.calibration.shape is None else None
+        return self.calibration.camera(self.depth.shape, None if photo is None else photo.shape)
+
+    @property
+    def color_camera(self) -> Camera | None:
+        """The colour camera, for the colour's size."""
+        if self.color is None:
+            return None
+        if self.color_calibration:
+            return self.color_calibration.camera(self.color.shape)
+        camera = self.camera if self.registered else None
+        return camera and camera.resized(self.color.shape)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recording(Sequence[Frame]):
+    """Frames in order. Each access gives a fresh Frame, so the recording itself never holds pixels."""
+
+    path: Path
+    layout: str
+    frames: list[Frame]
+    unpaired: list[str] = field(default_factory=list)  # names of depth frames left out for want of a colour frame
+    notes: list[str] = field(default_factory=list)  # what was assumed or left out
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __iter__(self) -> Iterator[Frame]:
+        return map(replace, self.frames)
+
+    @overload
+    def __getitem__(self, index: int) -> Frame: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Recording": ...
+    def __getitem__(self, index: int | slice) -> "Frame | Recording":
+        return replace(self, frames=self.frames[index]) if isinstance(index, slice) else replace(self.frames[index])
+
+    def __repr__(self) -> str:
+        return f"<Recording: {len(self)} frames, {self.layout}, {self.path}>"
+
+
+def numbered(index: int) -> str:
+    """The name of a frame that has no file of its own."""
+    return f"{index:06d}"

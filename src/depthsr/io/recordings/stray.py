@@ -1,0 +1,57 @@
+"""Stray Scanner, for iPhones and iPads with LiDAR."""
+
+from pathlib import Path
+
+from depthsr.io.cameras import Calibration, read_calibration
+from depthsr.io.errors import Refusal, reading
+from depthsr.io.images import DEPTH_SUFFIXES, read_depth
+from depthsr.io.poses import to_pose
+from depthsr.io.recordings import video
+from depthsr.io.recordings.folders import attach_files, list_files
+from depthsr.io.recordings.frame import Frame, Recording, Source
+from depthsr.io.text import read_text, table_rows, to_numbers
+
+HIGH_CONFIDENCE = 2
+_PHOTO_SHAPE = 1440, 1920
+
+
+def open_stray(folder: Path, with_color: bool) -> Recording:
+    movie = folder / "rgb.mp4"
+    count, shape = video.describe(movie) if with_color and movie.is_file() else (0, None)
+    intrinsics = read_calibration(folder / "camera_matrix.csv").intrinsics
+    # The video may have been shrunk since; the matrix tells which size it is for.
+    own_size = shape is not None and abs(intrinsics[2] / shape[1] - 0.5) < 0.1
+    shape = shape if own_size or abs(intrinsics[2] / _PHOTO_SHAPE[1] - 0.5) > 0.1 else _PHOTO_SHAPE
+    odometry = _read_odometry(folder / "odometry.csv")
+    frames = []
+    for file in list_files(folder / "depth", DEPTH_SUFFIXES):
+        if not file.stem.isdecimal():
+            continue
+        index = int(file.stem)
+        row = odometry.get(index, [])
+        with reading(folder / "odometry.csv", "odometry"):
+            calibration = Calibration(tuple(row[9:13]) if len(row) >= 13 else intrinsics, shape)
+        frames.append(
+            Frame(
+                file.stem,
+                Source(read_depth, file),
+                Source(video.read_frame, movie, (index,)) if index < count else None,
+                depth_scale=1000.0,
+                calibration=calibration,
+                pose=to_pose(row[2:9] if len(row) > 7 else row) if row else None,
+                time=row[0] if len(row) > 7 else None,
+            )
+        )
+    frames = attach_files(frames, "confidence", list_files(folder / "confidence", DEPTH_SUFFIXES), HIGH_CONFIDENCE)
+    return Recording(folder, "Stray Scanner", frames)
+
+
+def _read_odometry(path: Path) -> dict[float, list[float]]:
+    """Rows by frame. Old files hold only the pose; new ones add fx, fy, cx, cy, as the lens refocuses."""
+    rows: dict[float, list[float]] = {}
+    for place, fields in table_rows(read_text(path), path):
+        if len(fields) not in (7, 9, 13, 15):
+            raise Refusal(f"{place} has {len(fields)} fields; each row is: timestamp, frame, x, y, z, qx, qy, qz, qw")
+        row = to_numbers(fields, place)
+        rows[len(rows) if len(row) == 7 else row[1]] = row
+    return rows

@@ -1,0 +1,62 @@
+"""The frames of an MP4 video, by number."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from depthsr.extras import require
+from depthsr.grid import Shape
+from depthsr.io.errors import check_header, reading
+from depthsr.io.recordings.handles import keep_open
+from depthsr.threads import thread_count
+
+_KEPT = 16  # decoded frames: a sliding window steps back over a few
+_SEEK_PAST = 60  # frames: up to here, decoding on is faster than seeking
+
+
+class _Video:
+    def __init__(self, path: Path) -> None:
+        av = require("av", "video", "A recording's video")
+        # A fixed format, since a playlist by this name would make FFmpeg fetch what it lists.
+        # An edit list may hide the first frame, though that frame has its depth map.
+        self._container = av.open(str(path), format="mp4", options={"ignore_editlist": "1"})
+        self._stream = self._container.streams.video[0]
+        self._stream.codec_context.thread_count = thread_count()
+        self.shape = self._stream.height, self._stream.width
+        check_header(self.shape, path)
+        self.times = sorted(packet.pts for packet in self._container.demux(self._stream) if packet.pts is not None)
+        self._decoded: dict[int, Any] = {}
+        self._decoder: Iterator[Any] = iter(())
+        self._reached = -1 - _SEEK_PAST
+
+    def frame(self, index: int) -> np.ndarray:
+        time = self.times[index]
+        if time not in self._decoded and not self._reached < index <= self._reached + _SEEK_PAST:
+            # Frames are reordered around a key frame, so start a little early.
+            self._container.seek(self.times[max(index - _KEPT // 2, 0)], stream=self._stream)
+            self._decoder = self._container.decode(self._stream)
+        while time not in self._decoded:
+            self._reached = -1 - _SEEK_PAST
+            picture = next(self._decoder, None)
+            if picture is None or picture.pts > time:
+                raise ValueError(f"frame {index} does not decode")
+            self._decoded = dict(list(self._decoded.items())[1 - _KEPT :]) | {picture.pts: picture}
+            self._reached = index
+        return self._decoded[time].to_ndarray(format="rgb24")
+
+    def close(self) -> None:
+        self._container.close()
+
+
+def describe(path: Path) -> tuple[int, Shape]:
+    """The number of frames, and their shape."""
+    with reading(path, "an MP4 video"):
+        video = keep_open(_Video, path)
+    return len(video.times), video.shape
+
+
+def read_frame(path: Path, index: int) -> np.ndarray:
+    with reading(path, "an MP4 video"):
+        return keep_open(_Video, path).frame(index)

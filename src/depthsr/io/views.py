@@ -1,0 +1,118 @@
+"""A view: depth and colour that line up, with their geometry. Frames become views, and views become files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from depthsr.camera import Camera, ray_length_to_depth
+from depthsr.depth import restore, to_float, valid_mask
+from depthsr.grid import Shape, describe
+from depthsr.io.images import INTEGER_SUFFIXES, write_depth
+from depthsr.io.ply import write_ply
+from depthsr.io.recordings import Frame
+from depthsr.registration import register_with_sources
+
+_FARTHEST_METRES = 100  # floats that are mostly larger are in some other unit
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    name: str
+    depth: np.ndarray
+    read_color: Callable[[], np.ndarray | None]  # A fused colour takes time, and is often not wanted.
+    confidence: np.ndarray | None
+    read_camera: Callable[[], Camera | None]  # A camera that does not fit is an error only if it is needed.
+    pose: np.ndarray | None
+    depth_scale: float | None
+    disparity: bool = False
+    baseline: float | None = None  # in metres
+    disparity_offset: float = 0.0  # in focal lengths
+
+    @classmethod
+    def of(cls, frame: Frame) -> "View":
+        """The frame as its depth camera saw it. Colour from another camera is left out."""
+        if frame.confidence is not None and frame.confidence.shape != frame.depth.shape:
+            raise ValueError(
+                f"the confidence of {frame.name} is {describe(frame.confidence.shape)} and its depth is "
+                f"{describe(frame.depth.shape)}; give a map of the depth's size"
+            )
+        color, camera = (lambda: frame.color if frame.registered else None), lambda: frame.camera
+        return cls(frame.name, frame.depth, color, frame.confidence, camera, frame.pose, frame.depth_scale)
+
+    def camera_for(self, purpose: str) -> Camera:
+        if (camera := self.read_camera()) is None:
+            raise ValueError(f"{purpose} needs the camera's intrinsics; give --camera, as a file or as fx,fy,cx,cy")
+        return camera.resized(self.depth.shape)
+
+    def unit_for(self, purpose: str) -> float:
+        """Stored units per metre. Floats of a likely size are metres."""
+        if self.depth_scale is None and (self.depth.dtype.kind != "f" or typical(self.depth) > _FARTHEST_METRES):
+            raise ValueError(
+                f"{purpose} needs the depth's unit, which the file does not give; "
+                "give --depth-scale, the stored units per metre: 1000 for millimetres, 1 for metres"
+            )
+        return self.depth_scale or 1.0
+
+    def along_axis(self) -> "View":
+        """The view, whose values are lengths along each ray, with depth along the camera's axis instead."""
+        values = ray_length_to_depth(to_float(self.depth), self.camera_for("--ray-length"))
+        return replace(self, depth=restore(values, self.depth.dtype))
+
+    def registered(self, frame: Frame, limit: Shape) -> "View":
+        """The view from the frame's colour camera, about as finely sampled as before and no larger than `limit`."""
+        own, target = self.camera_for("registration"), frame.color_camera
+        assert target is not None and frame.extrinsics is not None
+        if self.disparity:
+            raise ValueError("disparity cannot be registered to another camera; convert it to depth first")
+        zoom = min(abs(own.fx / target.fx), limit[0] / target.height, limit[1] / target.width)
+        coarse = target.resized((max(round(target.height * zoom), 1), max(round(target.width * zoom), 1)))
+        depth, sources = register_with_sources(self.depth, own, coarse, frame.extrinsics, self.unit_for("registration"))
+        return replace(
+            self,
+            depth=depth,
+            read_color=lambda: frame.color,
+            confidence=None if self.confidence is None else self.confidence.take(sources),
+            read_camera=lambda: target,
+            pose=None if self.pose is None else self.pose @ np.linalg.inv(frame.extrinsics),
+        )
+
+
+def typical(depth: np.ndarray) -> float:
+    """The median size of the valid values."""
+    readings = depth[valid_mask(depth)]
+    return float(np.median(np.abs(readings[:: 1 + readings.size // 10_000]))) if readings.size else 0.0
+
+
+def write_view(path: Path, view: View, output_scale: float | None = None, mesh: bool = False) -> float | None:
+    """Write the depth map, or for .ply its points in the camera's frame. Returns the file's units per metre."""
+    if path.suffix.lower() == ".ply":
+        write_points(path, view, None, mesh)
+        return 1.0
+    to_integers = view.depth.dtype.kind == "f" and path.suffix.lower() in INTEGER_SUFFIXES
+    if output_scale is None and not to_integers:
+        write_depth(path, view.depth)
+        return view.depth_scale
+    if output_scale is None and (view.depth_scale is None or (view.disparity and view.depth_scale == 1)):
+        remedy = "--output-scale, the levels per pixel" if view.disparity else "--depth-scale (1 for metres)"
+        raise ValueError(
+            f"{path.suffix} holds only whole numbers, and the depth is {view.depth.dtype}; "
+            f"give {remedy} to convert it, or write .npy or .tif, which keep its values"
+        )
+    unit = (view.depth_scale or 1) if view.disparity else view.unit_for("--output-scale")
+    output_scale = output_scale or (unit if unit >= 1000 or view.disparity else 1000.0)
+    write_depth(path, to_float(view.depth), output_scale / unit)
+    return output_scale
+
+
+def write_points(path: Path, view: View, pose: np.ndarray | None, mesh: bool) -> None:
+    camera = view.camera_for("a point cloud")
+    if not view.disparity:
+        depth, unit = view.depth, view.unit_for("a point cloud")
+    elif view.baseline is None:
+        raise ValueError("a point cloud from disparity needs the stereo baseline; give --baseline, in metres")
+    else:
+        angle = to_float(view.depth) / ((view.depth_scale or 1) * camera.fx) + view.disparity_offset
+        depth, unit = view.baseline / np.where(angle > 0, angle, np.float32("nan")), 1.0
+    write_ply(path, depth, camera, view.read_color(), depth_scale=unit, pose=pose, mesh=mesh)
