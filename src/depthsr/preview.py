@@ -11,7 +11,8 @@ from depthsr.depth import as_depth, to_float
 from depthsr.grid import resize
 
 Limits = tuple[float, float]
-_PALETTE = cv2.applyColorMap(np.linspace(240, 15, 255).astype(np.uint8), cv2.COLORMAP_TURBO)[:, 0, ::-1]
+_LEVELS = np.linspace(240, 15, 255).astype(np.uint8)[:, None]
+_PALETTE = cv2.applyColorMap(_LEVELS, cv2.COLORMAP_TURBO)[:, 0, ::-1]
 _PANEL_WIDTHS = 320, 960
 _GAP, _LINE = 8, 28  # pixels between panels, and for a line of text
 

@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import Annotated
 
@@ -50,13 +51,16 @@ def _root(
     """Turn small, noisy depth maps into sharp, large ones. Start with: depthsr demo"""
 
 
+def _train() -> None:
+    """Train a dictionary or a network."""
+
+
 def build_app(first_word: str = "") -> typer.Typer:
     """The app. If `first_word` is a verb, the other verbs are left out, since they cost start-up time."""
-    plain = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
-    app = typer.Typer(
-        callback=_root, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}, **plain
-    )  # type: ignore[arg-type]
-    train = typer.Typer(help="Train a dictionary or a network.", **plain)  # type: ignore[arg-type]
+    # Help is plain text, since loading Rich would double the time that it takes.
+    group = partial(typer.Typer, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app = group(callback=_root, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+    train = group(callback=_train)
     app.add_typer(train, name="train")
     for verb in [verb for verb in _VERBS if verb.split()[0] == first_word] or _VERBS:
         module, function = _VERBS[verb].split(".")

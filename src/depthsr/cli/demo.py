@@ -100,8 +100,9 @@ def _report(
         file.write_text(json.dumps(rows, indent=2) + "\n")
     print(
         f"Middlebury's Motorcycle, from {describe(small)} with {_NOISE:g} mm of noise to {describe(large)}. "
-        f"Fusion has {_FRAMES} frames.\n\n{'Method':<22}{'MAE, mm':>9}{'RMSE, mm':>10}{'Bad, %':>8}{'Flying, %':>11}{'Time, s':>9}"
+        f"Fusion has {_FRAMES} frames.\n"
     )
+    print(f"{'Method':<22}{'MAE, mm':>9}{'RMSE, mm':>10}{'Bad, %':>8}{'Flying, %':>11}{'Time, s':>9}")
     for name, score in scores.items():
         figures = f"{score.mae:9.1f}{score.rmse:10.1f}{score.percent_error:8.1f}{score.flying:11.2f}"
         print(f"{name:<22}{figures}{seconds[name]:9.3f}")

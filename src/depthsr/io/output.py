@@ -63,7 +63,11 @@ class Output:
                 write_color(folder / files[1], color)
         sizes = {file: (folder / file).stat().st_size for file in files}
         return Entry(
-            frame.name, sizes, None if view.pose is None else view.pose.tolist(), camera and vars(camera), scale
+            frame.name,
+            sizes,
+            None if view.pose is None else view.pose.tolist(),
+            vars(camera) if camera else None,
+            scale,
         )
 
     def finish(self, folder: Path, entries: Sequence[Entry]) -> None:

@@ -12,6 +12,8 @@ from depthsr.camera import as_pose
 from depthsr.io.errors import Refusal
 from depthsr.io.text import read_matrix, read_text, table_rows, to_numbers
 
+_WIDEST_RIG = 5  # metres; more is a translation in millimetres
+
 
 def to_pose(numbers: Sequence[float] | np.ndarray) -> np.ndarray | None:
     """The 4x4 matrix for tx, ty, tz, qx, qy, qz, qw. None where tracking failed."""
@@ -57,6 +59,13 @@ def _tracked(numbers: np.ndarray, name: str) -> np.ndarray | None:
 def read_pose(path: Path) -> np.ndarray | None:
     """A 4x4 matrix as text. None where it is not finite, which is how ScanNet marks lost tracking."""
     return _tracked(read_matrix(path), str(path))
+
+
+def read_extrinsics(path: Path) -> np.ndarray:
+    motion = read_pose(path)
+    if motion is None or np.linalg.norm(motion[:3, 3]) > _WIDEST_RIG:
+        raise Refusal(f"{path} does not put the cameras within {_WIDEST_RIG} m of each other; give it in metres")
+    return motion
 
 
 def read_log(path: Path) -> dict[float, np.ndarray | None]:

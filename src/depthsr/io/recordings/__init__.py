@@ -13,7 +13,7 @@ from depthsr.camera import Camera, as_pose
 from depthsr.io.cameras import Calibration, read_calibration
 from depthsr.io.errors import PathLike, Refusal
 from depthsr.io.images import COLOR_SUFFIXES, DEPTH_SUFFIXES, read_color, read_confidence
-from depthsr.io.poses import read_pose
+from depthsr.io.poses import read_extrinsics
 from depthsr.io.recordings import folders, tum
 from depthsr.io.recordings.frame import Frame, Recording, Source
 from depthsr.io.recordings.pairing import natural_order
@@ -133,10 +133,11 @@ def _given_fields(depth_scale: float | None, camera: Any, color_camera: Any, ext
         if given is not None:
             fields[name] = Calibration.of(given) if isinstance(given, Camera) else read_calibration(given)
     if extrinsics is not None:
-        is_file = isinstance(extrinsics, str | os.PathLike)
-        motion = as_pose(read_pose(Path(extrinsics)) if is_file else extrinsics, "extrinsics")
-        if (apart := np.linalg.norm(motion[:3, 3])) > 5:
-            raise ValueError(f"the extrinsics put the cameras {apart:.3g} m apart; give the translation in metres")
+        motion = (
+            read_extrinsics(Path(extrinsics))
+            if isinstance(extrinsics, str | os.PathLike)
+            else as_pose(extrinsics, "extrinsics")
+        )
         fields |= {"extrinsics": motion, "registered": False}
     return fields
 

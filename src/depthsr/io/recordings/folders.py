@@ -13,7 +13,7 @@ from depthsr.io import snapshots
 from depthsr.io.cameras import CAMERA_SUFFIXES, Calibration, read_calibration
 from depthsr.io.errors import Refusal, reading
 from depthsr.io.images import COLOR_SUFFIXES, DEPTH_SUFFIXES, read_color, read_confidence, read_depth
-from depthsr.io.poses import read_log, read_pose
+from depthsr.io.poses import read_extrinsics, read_log, read_pose
 from depthsr.io.recordings.frame import Frame, Recording, Source
 from depthsr.io.recordings.pairing import natural_order, pair_files, stamps, words
 from depthsr.io.text import read_text
@@ -135,7 +135,7 @@ def find_cameras(folder: Path, notes: list[str]) -> dict[str, Any]:
     known: dict[str, Any] = {}
     for file in files:
         if re.search("depth_?(to|2)_?(colou?r|rgb)", file.stem, re.IGNORECASE):
-            known |= {"extrinsics": read_pose(file), "registered": False}
+            known |= {"extrinsics": read_extrinsics(file), "registered": False}
         elif re.search("intrinsic|camera|calib", file.stem, re.IGNORECASE) and "pose" not in file.stem:
             try:
                 calibration = read_calibration(file)
