@@ -8,6 +8,7 @@ from depthsr.color import as_color, to_rgb8
 from depthsr.depth import as_depth, fill_nearest, to_float
 from depthsr.grid import Shape, resize
 from depthsr.limits import check_burst
+from depthsr.randomness import displace, smooth_noise
 from depthsr.sensor import Sensor
 
 SLIDES_SENSOR = Sensor("area", blur=0.28)  # with its cell, a point spread of 0.4 pixels
@@ -25,18 +26,21 @@ def simulate_burst(
     sensor: Sensor = SLIDES_SENSOR,
     shake: float = 1.5,
     parallax: float = 0.0,
+    sway: float = 0.0,
     color_shape: Shape | None = None,
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Small depth frames (float32, NaN where missing) and RGB frames, of which frame 0 is aligned with the scene.
 
     Each other frame is shifted by up to `shake` small pixels, and is slightly rolled, moved along the view axis and
     differently exposed. With `parallax` the camera also steps aside, so that the nearest and the farthest things move
-    by up to that many small pixels, in opposite directions. The colour has the depth's `shape`, or `color_shape`.
+    by up to that many small pixels, in opposite directions. With `sway`, parts of the scene move to and fro by about
+    that much. The colour has the depth's `shape`, or `color_shape`.
     """
     if frames < 1:
         raise ValueError(f"frames is {frames}; pass 1 or more")
-    if not (0 <= shake < np.inf and 0 <= parallax < np.inf):
-        raise ValueError(f"shake is {shake} and parallax is {parallax}; pass finite distances of 0 or more")
+    for name, distance in ("shake", shake), ("parallax", parallax), ("sway", sway):
+        if not 0 <= distance <= max(shape):
+            raise ValueError(f"{name} is {distance}; pass a distance from 0 to the frame's size, in small pixels")
     check_burst(frames, color_shape or shape)
     known = to_float(as_depth(depth))
     if np.isnan(known).all():
@@ -46,16 +50,20 @@ def simulate_burst(
     scale, photo = width / shape[1], resize(to_rgb8(as_color(color, "color")), (height, width))
     stepper = _Stepper(truth) if parallax else None
     kernel = cv2.INTER_NEAREST if sensor.kernel == "point" else cv2.INTER_LINEAR
+    bends = np.maximum(smooth_noise(rng, truth.shape, width / 5), 0) * sway * scale if sway else None
     depths, colors = [], []
     for index in range(frames):
-        draws = rng.uniform(-1, 1, 8) * (index > 0)
+        draws = rng.uniform(-1, 1, 10) * (index > 0)
         roll, gain, offset, exposure = draws[:4] * [ROLL, GAIN, OFFSET, EXPOSURE] * min(shake / 1.5, 1)
         seen, picture = truth, photo
         if stepper:
             source = stepper.sources(draws[4:6] * parallax * scale)
             seen, picture = truth.take(source), photo.reshape(-1, 3).take(source, axis=0)
+        if bends is not None:
+            down, right = (bends * np.float32(draw) for draw in draws[8:])
+            seen, picture = displace(seen, down, right, kernel), displace(picture, down, right, cv2.INTER_LINEAR)
         motion = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), np.degrees(roll), 1)
-        motion[:, 2] += draws[6:] * shake * scale
+        motion[:, 2] += draws[6:8] * shake * scale
         seen = cv2.warpAffine(seen, motion, (width, height), flags=kernel, borderMode=cv2.BORDER_REPLICATE)
         picture = cv2.warpAffine(picture, motion, (width, height), borderMode=cv2.BORDER_REPLICATE)
         depths.append(sensor.capture(seen * np.float32(1 + gain) + np.float32(offset) * np.ptp(truth), shape, rng))

@@ -17,6 +17,7 @@ from depthsr.grid import Shape, check_aspect, describe, output_shape
 from depthsr.limits import check_burst
 from depthsr.motion import Burst
 from depthsr.photogeometric import Photogeometric
+from depthsr.threads import limit_opencv
 
 if TYPE_CHECKING:
     from depthsr.photogeometric.solver import Round
@@ -73,6 +74,7 @@ def fuse(
     """
     from depthsr.photogeometric.reconstruction import Reconstruction  # brings Numba, which is slow to load
 
+    limit_opencv()
     settings = _settings(method)
     frames = _same_frames(depths, as_depth, "depth")
     pictures = None if colors is None else _same_frames(colors, as_color, "colour")

@@ -8,7 +8,7 @@ import numpy as np
 
 from depthsr.motion.flow import optical_flow
 from depthsr.motion.projective import Projective
-from depthsr.motion.trust import Judge, NoiseCurve, mismatch, sharpness
+from depthsr.motion.trust import Judge, NoiseCurve, likeness, mismatch, sharpness
 from depthsr.motion.views import Reference, View, inside, look_up, match_exposure, pixel_grid, smooth, to_grey
 from depthsr.threads import thread_count
 
@@ -37,9 +37,13 @@ class Alignment:
 
     positions: np.ndarray  # (frames, 2, height, width): x and y on the reference's grid
     depths: np.ndarray  # (frames, height, width), NaN where missing
-    trust: np.ndarray  # (frames, height, width), from 0 to 1
-    match: np.ndarray  # the same for the colour, which a hole or a wild reading in the depth does not spoil
+    agreement: np.ndarray  # (frames, height, width), from 0 to 1: how well each sample fits the reference frame
+    color_agreement: np.ndarray  # the same, but a hole or a wild reading in the depth does not spoil the colour
+    visible: np.ndarray  # from 0 to 1: low where parallax lets a frame see what the reference cannot
+    moving: np.ndarray  # True where a sample follows the flow, and not the camera
     noise: NoiseCurve
+    model: Projective | None
+    matrices: dict[int, np.ndarray]  # the camera's motion, by frame
 
 
 def align(
@@ -56,6 +60,7 @@ def align(
     model = None if flow_only or not others else _choose_model(burst, reference, others)
     positions = np.tile(pixel_grid(burst.depths.shape[1:]), (count, 1, 1, 1))
     depths, costs, sharp = burst.depths.copy(), np.zeros_like(burst.depths), np.ones(count, np.float32)
+    visible, moving, matrices = np.ones_like(depths), np.zeros(depths.shape, bool), {}
 
     def follow(indices: list[int]) -> None:
         """Walk away from the reference, so that each frame can start from its neighbour's motion."""
@@ -67,7 +72,9 @@ def align(
             else:
                 pose = burst.poses[k] if burst.poses else None
                 matrix, flow = _camera_motion(model, view, matrix, None if pose is None else model.from_pose(pose))
-                positions[k], moved, costs[k] = _by_model(model, view, matrix, flow)
+                positions[k], costs[k], moving[k] = _by_model(model, view, matrix, flow)
+                moved, matrices[k] = model.moved_depth(matrix, view.raw), matrix
+                visible[k] = model.visible(matrix, view) if occlusion else 1
             depths[k] = np.where(view.valid, moved, np.nan)
             sharp[k] = sharpness(view, positions[k], reference) if occlusion else 1
             tick()
@@ -75,7 +82,7 @@ def align(
     sides = [k for k in others if k > burst.reference], [k for k in reversed(others) if k < burst.reference]
     with ThreadPoolExecutor(thread_count()) as pool:
         list(pool.map(follow, sides))
-    noise = NoiseCurve.measure(reference, positions[others], depths[others])
+    noise = NoiseCurve.measure(reference, positions[others], depths[others], costs[others])
     match = np.zeros_like(depths)
     match[burst.reference] = 1
     trust = match * reference.view.valid
@@ -86,10 +93,10 @@ def align(
         if occlusion:
             weight = min(1, sharp[k] / 0.8) ** 4 * trust[k].any()
             trust[k] *= weight
-            match[k] *= weight / (1 + np.square(np.square(costs[k] / 5)))
+            match[k] *= weight * likeness(costs[k])
     for _ in range(count - len(others)):
         tick()
-    return Alignment(positions, depths, trust, match, noise)
+    return Alignment(positions, depths, trust, match, visible, moving, noise, model, matrices)
 
 
 def _choose_model(burst: Burst, reference: Reference, others: list[int]) -> Projective:
@@ -121,14 +128,15 @@ def _camera_motion(
 def _by_model(
     model: Projective, view: View, matrix: np.ndarray, flow: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Positions, depths and mismatch under the camera's motion, or under the flow where that fits far better."""
+    """Positions and mismatch under the camera's motion, or under the flow where that fits far better; and where."""
     positions, smoothed = model.positions(matrix, view), model.moved_depth(matrix, view.depth)
     cost = mismatch(view, smoothed, positions, model.reference)
-    if (cost > 3).mean() > 0.002:
+    moving = cost > 3
+    if moving.any():
         flow_cost = mismatch(view, smoothed, flow, model.reference)
-        moving = (cost > 3) & (flow_cost < 0.4 * cost)
+        moving &= flow_cost < 0.4 * cost
         positions, cost = np.where(moving, flow, positions), np.where(moving, flow_cost, cost)
-    return positions, model.moved_depth(matrix, view.raw), cost
+    return positions, cost, moving
 
 
 def _by_flow(view: View, reference: Reference) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -7,12 +7,14 @@ all 15 degrees of freedom are fitted; with them, only the 6 of a rigid motion. D
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from depthsr.motion.views import Reference, View, inside, match_exposure, pixel_grid, smooth
+from depthsr.motion.views import BOX, Reference, View, gradient, inside, match_exposure, pixel_grid, smooth
 
 FLOW_POINTS = 700
 DIRECT_POINTS = 5000
+POLISH_POINTS = 40_000
 DAMPING = 400.0  # holds back, to steps of about 0.05, the parameters that the frames leave open
 SETTLED = 0.02  # pixels
 
@@ -47,9 +49,13 @@ class Projective:
         points = np.ones((4, depth.size), np.float32)
         for axis in (0, 1):
             points[axis] = (grid[axis].ravel() - self.center[axis]) / self.radius
-        nearness = 1 / np.maximum(depth, 1e-3 * self.reference.low) if self.reciprocal else depth
-        points[2] = (nearness.ravel() - self.middle) / self.spread
+        points[2] = self.nearness(depth).ravel()
         return points
+
+    def nearness(self, depth: np.ndarray) -> np.ndarray:
+        """From about -1 to 1 over the scene."""
+        nearness = 1 / np.maximum(depth, 1e-3 * self.reference.low) if self.reciprocal else depth
+        return (nearness - self.middle) / self.spread
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
         return points[:2] * self.radius + np.array(self.center, np.float32)[:, None]
@@ -67,6 +73,19 @@ class Projective:
         """A frame's depth as the reference's camera would have measured it."""
         return self.depths(move(matrix, self.lift(pixel_grid(depth.shape), depth))).reshape(depth.shape)
 
+    def parallax(self, matrix: np.ndarray) -> float:
+        """About how many pixels the nearest things move against the farthest."""
+        return 2 * self.radius * float(np.hypot(matrix[0, 2], matrix[1, 2]) + abs(matrix[3, 2]) / 2)
+
+    def visible(self, matrix: np.ndarray, view: View) -> np.ndarray:
+        """From 1 down to 0 beside the edges at which the frame looks behind something, where the reference cannot."""
+        if self.parallax(matrix) < 0.1:
+            return np.ones_like(view.depth)
+        places = self.lift(pixel_grid(view.raw.shape), view.depth).reshape(4, *view.raw.shape)
+        drift = (matrix[:2, 2, None, None] - places[:2] * matrix[3, 2]).astype(np.float32) * self.radius
+        opening = cv2.dilate(np.maximum(-(drift * gradient(places[2])).sum(0), 0), BOX)
+        return 1 / (1 + np.square(np.square(opening / 0.12)))
+
     def fit_flow(self, view: View, flow: np.ndarray) -> np.ndarray:
         """The matrix that best explains most of a dense flow."""
         sparse = _Sparse.of(self, view, FLOW_POINTS)
@@ -82,12 +101,15 @@ class Projective:
             matrix = self._step([(rows[axis], errors[axis], robust) for axis in (0, 1)]) @ matrix
         return matrix
 
-    def refine(self, view: View, starts: list[np.ndarray], steps: int = 8) -> tuple[np.ndarray, float]:
+    def refine(self, view: View, starts: list[np.ndarray]) -> tuple[np.ndarray, float]:
         """Gauss-Newton on the depth and the colour themselves, from the best of `starts`. Also returns the misfit."""
         sparse = _Sparse.of(self, view, DIRECT_POINTS)
         matrix = starts[0] if len(starts) == 1 else min(starts, key=lambda start: self._misfit(sparse, start))
-        for _ in range(steps):
-            step = self._step(self._terms(sparse, matrix))
+        weights = self.visible(matrix, view)[sparse.where].ravel()
+        for _ in range(8):
+            step = self._step(
+                [(rows, errors, weights * robust) for rows, errors, robust in self._terms(sparse, matrix)]
+            )
             matrix = step @ matrix
             probe = sparse.front[:, ::37]
             if np.abs(move(step, probe) - probe)[:2].mean() * self.radius < SETTLED:
@@ -113,19 +135,34 @@ class Projective:
     def _terms(self, sparse: "_Sparse", matrix: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         seen, errors = self._errors(sparse, matrix)
         front, own = move(matrix, sparse.front), move(matrix, sparse.own)
-        terms = []
-        for error, hit in errors:
-            slopes = hit[1:] * (hit[3] * self.radius)
-            slopes[2] = 0
-            terms.append((_jacobian(slopes, front), error, seen * _cauchy(error, seen)))
-        # Depth changes too. Taking its derivative halfway between the two frames keeps noise from shrinking the gain.
+        rows = [self._sliding(hit, front) for _, hit in errors]
+        # Taking the depth's own derivative halfway between the two frames keeps noise from shrinking the gain.
         hit = errors[0][1]
-        halfway = (self.depths(own) + hit[0]) / 2
-        own[2] = self.lift(own, halfway)[2]
-        slope = hit[3] * self.spread * (halfway**2 if self.reciprocal else -1)
-        terms[0][0][8:12] += slope * own
-        terms[0][0][12:] -= slope * own[2] * own
-        return terms
+        self._add_rising(rows[0], hit[3], own, (self.depths(own) + hit[0]) / 2)
+        return [(row, error, seen * _cauchy(error, seen)) for row, (error, _) in zip(rows, errors, strict=True)]
+
+    def polish(self, matrix: np.ndarray, view: View, hit: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """One step towards what each sample should read. `hit` is as `Target.at` gives it, for every pixel."""
+        stride = int(np.ceil(np.sqrt(view.raw.size / POLISH_POINTS)))
+        grid, hit, weights = (a[..., ::stride, ::stride] for a in (pixel_grid(view.raw.shape), hit, weights))
+        front, own = (move(matrix, self.lift(grid, plane[::stride, ::stride])) for plane in (view.front, view.raw))
+        hit, weights = hit.reshape(4, -1), weights.ravel()
+        errors, rows = (hit[0] - self.depths(own)) * hit[3], self._sliding(hit, front)
+        self._add_rising(rows, hit[3], own, hit[0])
+        return self._step([(rows, errors, weights * _cauchy(errors, weights > 0.5))]) @ matrix
+
+    def _sliding(self, hit: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The Jacobian of what the points hit, as they slide across it."""
+        slopes = hit[1:] * (hit[3] * self.radius)
+        slopes[2] = 0
+        return _jacobian(slopes, points)
+
+    def _add_rising(self, rows: np.ndarray, precision: np.ndarray, points: np.ndarray, depths: np.ndarray) -> None:
+        """Add the Jacobian of minus the points' own depth, taken at `depths`."""
+        points[2] = self.nearness(depths)
+        slope = precision * self.spread * (depths**2 if self.reciprocal else -1)
+        rows[8:12] += slope * points
+        rows[12:] -= slope * points[2] * points
 
     def _step(self, terms: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> np.ndarray:
         """The damped least-squares step for terms of (Jacobian, errors, weights), as a matrix to apply on the left."""

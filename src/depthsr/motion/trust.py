@@ -7,6 +7,8 @@ import numpy as np
 
 from depthsr.motion.views import BOX, Reference, View, inside, look_up, match_exposure, smooth
 
+MISMATCHED = 5  # the `mismatch` at which a sample has half its weight
+
 
 @dataclass(frozen=True)
 class NoiseCurve:
@@ -16,20 +18,23 @@ class NoiseCurve:
     levels: np.ndarray
 
     @classmethod
-    def measure(cls, reference: Reference, positions: np.ndarray, depths: np.ndarray) -> "NoiseCurve":
+    def measure(
+        cls, reference: Reference, positions: np.ndarray, depths: np.ndarray, costs: np.ndarray
+    ) -> "NoiseCurve":
         """From the differences between aligned frames (count, height, width) and the reference, in bands of depth."""
         stride = max(1, int(np.sqrt(depths.size / 60_000)))
         known = np.where(reference.view.valid, reference.view.raw, np.float32(np.nan))
         wanted = np.array([look_up(known, frame[:, ::stride, ::stride]) for frame in positions], np.float32).ravel()
         own = depths[:, ::stride, ::stride].ravel()
-        both = ~np.isnan(own + wanted)
+        both = ~np.isnan(own + wanted) & (costs[:, ::stride, ::stride].ravel() < MISMATCHED)
         if both.sum() < 500:
             return cls(np.zeros(1), np.array([reference.noise]))
         middle, gaps = ((own + wanted) / 2)[both], np.abs(own - wanted)[both]
-        bands = np.array_split(np.argsort(middle), 8)
-        # The lower third of the gaps leaves out edges and moving things. For pure noise it ends at 0.52 deviations.
-        levels = np.array([np.percentile(gaps[band], 33) / 0.52 for band in bands])
-        return cls(np.array([middle[band[len(band) // 2]] for band in bands]), np.maximum(levels, reference.noise))
+        bands = np.array_split(np.argsort(middle), 12)
+        # Fewer gaps would miss the flicker of quantised depth. For pure noise, 70% are within 1.25 deviations.
+        levels = np.array([np.percentile(gaps[band], 70) / 1.25 for band in bands])
+        centers = np.array([middle[band[len(band) // 2]] for band in bands])
+        return cls(centers, levels.clip(reference.noise, 10 * reference.noise))
 
     def __call__(self, depth: np.ndarray) -> np.ndarray:
         return np.interp(depth, self.depths, self.levels).astype(np.float32)
@@ -45,6 +50,11 @@ def mismatch(view: View, moved_depth: np.ndarray, positions: np.ndarray, referen
         gain, offset = match_exposure(grey[::3, ::3], hit[0, ::3, ::3], weights)
         cost = (cost + np.minimum(np.square((hit[0] - gain * grey - offset) * hit[3]), 16)) / 2
     return cv2.blur(cost, (5, 5))
+
+
+def likeness(cost: np.ndarray) -> np.ndarray:
+    """A `mismatch` as a weight from 0 to 1."""
+    return 1 / (1 + np.square(np.square(cost / MISMATCHED)))
 
 
 def sharpness(view: View, positions: np.ndarray, reference: Reference) -> float:
@@ -77,4 +87,4 @@ class Judge:
         agrees = seen & (depth >= bounds[..., 0]) & (depth <= bounds[..., 1])
         if agrees.sum() < 0.5 * seen.sum():
             return np.zeros_like(cost)  # another scene, or a failed alignment: what agrees does so by chance
-        return agrees / (1 + np.square(np.square(cost / 5)))
+        return agrees * likeness(cost)

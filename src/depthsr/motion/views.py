@@ -19,6 +19,11 @@ def smooth(image: np.ndarray, sigma: float = SMOOTHING) -> np.ndarray:
     return cv2.GaussianBlur(image, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
 
 
+def gradient(image: np.ndarray) -> list[np.ndarray]:
+    """The slopes along x and along y."""
+    return [cv2.Sobel(image, -1, dx, 1 - dx, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE) for dx in (1, 0)]
+
+
 def despeckle(depth: np.ndarray) -> np.ndarray:
     """Pull each lone reading back into its neighbours' range. Lines one pixel wide stay."""
     if depth.size == 1:
@@ -57,23 +62,21 @@ class View:
     depth: np.ndarray  # smoothed
     front: np.ndarray  # the nearest surface within a pixel: an edge moves with it, and so must the samples that see it
     grey: np.ndarray | None
+    disparity: bool
 
     @classmethod
     def of(cls, values: np.ndarray, grey: np.ndarray | None, disparity: bool) -> "View":
         raw = fill_nearest(values)
         clean = despeckle(raw)
         front = (cv2.dilate if disparity else cv2.erode)(clean, BOX)
-        return cls(raw, ~np.isnan(values), smooth(clean), front, grey)
+        return cls(raw, ~np.isnan(values), smooth(clean), front, grey, disparity)
 
 
 class Target:
     """One plane of the reference frame, with what it takes to judge another frame's plane against it."""
 
     def __init__(self, smoothed: np.ndarray, noise: float) -> None:
-        slopes = [
-            cv2.Sobel(smoothed, cv2.CV_32F, dx, 1 - dx, ksize=1, scale=0.5, borderType=cv2.BORDER_REPLICATE)
-            for dx in (1, 0)
-        ]
+        slopes = gradient(smoothed)
         self.slope = np.hypot(*slopes)
         # Smoothing leaves half of the noise in the difference between two frames.
         tolerance = np.hypot(np.float32(0.5 * noise), EDGE_SLACK * cv2.dilate(self.slope, BOX))

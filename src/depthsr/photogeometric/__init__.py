@@ -11,16 +11,16 @@ class Photogeometric:
     """Settings of the multi-frame solver. Weights are relative to the measured noise, so they hold in any unit.
 
     >>> Photogeometric(coupling=0).rounds
-    6
+    4
     """
 
-    rounds: int = 6  # of reweighting, after the MAP-L2 start
-    iterations: int = 10  # of conjugate gradients in each round
-    smoothness: float = 0.2  # the weight of bilateral total variation on depth
-    color_smoothness: float = 0.1  # and on colour
-    edge: float = 8.0  # steps taller than this many noise levels are spared by the prior; inf is plain BTV
+    rounds: int = 4  # of reweighting, after the MAP-L2 start
+    iterations: int = 4  # of conjugate gradients, in each of a round's three passes
+    smoothness: float = 0.065  # the weight of bilateral total variation on depth
+    color_smoothness: float = 0.03  # and on colour
+    edge: float = 30.0  # steps taller than this many noise levels are spared by the prior; inf is plain BTV
     threshold: float = 2.0  # confidence falls past this many robust deviations; inf is least squares, near 0 is L1
-    coupling: float = 0.02  # the weight of the guided-filter term, which ties depth to colour
+    coupling: float = 0.01  # the weight of the guided-filter term, which ties depth to colour
     blur: float | None = None  # the sensor's Gaussian point spread, in its own pixels; None measures it
     motion: Literal["camera", "flow"] = "camera"  # a fitted camera, with flow for what is left; or flow alone
     occlusion: bool = True  # drop the samples that show something else than the reference frame does
@@ -42,14 +42,23 @@ class Photogeometric:
     @classmethod
     def published(cls) -> "Photogeometric":
         """The slides' method, with nothing added: optical flow, convex BTV, and confidence from one deviation on."""
-        return cls(rounds=10, smoothness=0.1, edge=math.inf, threshold=1.0, blur=0.4, motion="flow", occlusion=False)
+        return cls(
+            rounds=10,
+            smoothness=0.06,
+            edge=math.inf,
+            threshold=1.0,
+            coupling=0.002,
+            blur=0.4,
+            motion="flow",
+            occlusion=False,
+        )
 
     @classmethod
     def map_l2(cls) -> "Photogeometric":
         """Least squares with a BTV prior, on depth and colour apart."""
-        return cls(rounds=4, smoothness=0.12, edge=math.inf, threshold=math.inf, coupling=0, occlusion=False)
+        return cls(smoothness=0.05, edge=math.inf, threshold=math.inf, coupling=0, occlusion=False)
 
     @classmethod
     def map_l1(cls) -> "Photogeometric":
         """Least absolute deviations with a BTV prior, on depth and colour apart."""
-        return cls(smoothness=0.12, edge=math.inf, threshold=0.2, coupling=0, occlusion=False)
+        return cls(smoothness=0.025, color_smoothness=0.02, edge=math.inf, threshold=0.2, coupling=0, occlusion=False)

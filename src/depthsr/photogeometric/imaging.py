@@ -20,6 +20,7 @@ class Imaging:
         # Row by row across all frames, so that a pass over the samples crosses the large image only once.
         self._used = np.ascontiguousarray(used.swapaxes(0, 1))
         self.xs, self.ys = ((self.pick(positions[:, axis]) + 0.5) * self.scales[axis] - 0.5 for axis in (0, 1))
+        self.spread = blur * self.scales[0]  # in large pixels
         self.taps = [gaussian_taps(blur * scale) for scale in self.scales]
 
     def pick(self, frames: np.ndarray) -> np.ndarray:
@@ -82,4 +83,4 @@ def estimate_blur(frames: np.ndarray, noise: float) -> float:
     if share.size == 0:
         return 0.3
     # The median share of a step that its steepest part takes, as measured on generated scenes.
-    return float(np.interp(np.median(share), [0.56, 0.64, 0.73, 0.84, 0.95], [0.6, 0.5, 0.4, 0.25, 0.0]))
+    return float(np.interp(np.median(share), [0.49, 0.57, 0.62, 0.73, 0.85, 0.96], [0.7, 0.5, 0.4, 0.25, 0.15, 0.0]))

@@ -5,9 +5,9 @@ reduce to links: an array (4, height, width) of weights, zero where the neighbou
 """
 
 import numpy as np
-from numba import njit
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+from depthsr.compiled import kernel
+
 NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))  # (down, right) for each kind of link
 CHUNK = 1024  # pixels that stay in the first-level cache through all of a stencil's passes
 

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from depthsr.photogeometric.kernels import NEIGHBOURS, kernel
+from depthsr.compiled import kernel
+from depthsr.photogeometric.kernels import NEIGHBOURS
 
 DECAY = 0.7  # bilateral total variation's alpha: a diagonal neighbour counts this much less
 GUIDED_EPSILON = 1e-4  # for colour from 0 to 1

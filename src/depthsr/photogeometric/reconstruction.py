@@ -10,12 +10,14 @@ from depthsr.color import to_unit
 from depthsr.depth import fill_nearest, noise_level
 from depthsr.grid import Shape, resize, resize_nearest
 from depthsr.motion import Alignment, Burst, align
+from depthsr.motion.parallax import revisit
 from depthsr.motion.views import BOX, despeckle, look_up, match_exposure, pixel_grid, smooth
 from depthsr.photogeometric import Photogeometric
 from depthsr.photogeometric.imaging import Imaging, estimate_blur
 from depthsr.photogeometric.priors import guided_filter
 from depthsr.photogeometric.solver import Round, Solver
 
+LOOKS = (1, 2, 3)  # the rounds that begin with another look at parallax
 POOLING = 0.25  # small pixels: the first estimate is the mean of the samples this close
 
 
@@ -32,39 +34,63 @@ class Reconstruction:
             self.blur = estimate_blur(burst.depths[:: -(-burst.depths.size // 100_000)], float(np.median(noise.levels)))
         # Working about the median, in noise levels, keeps float32 exact enough in any unit and at any distance.
         self.level, self.unit = float(np.nanmedian(own)), float(np.median(noise.levels))
-        imaging = Imaging(self.alignment.positions, self.alignment.trust > 0.02, shape, self.blur)
-        samples = (imaging.pick(self.alignment.depths)[None] - self.level) / self.unit
-        trust, whole = imaging.pick(self.alignment.trust), despeckle(fill_nearest(own))
+        whole = despeckle(fill_nearest(own))
+        self.noise = resize(noise(smooth(whole)) / self.unit, shape, cv2.INTER_LINEAR)
+        imaging, samples, trust = self._depth_samples()
         start = pooled(imaging, samples, trust, [resize((whole - self.level) / self.unit, shape, cv2.INTER_LINEAR)])
-        levels = resize(noise(smooth(whole)) / self.unit, shape, cv2.INTER_LINEAR)
-        self.solver = Solver(imaging, samples, trust, start, levels)
+        self.solver = Solver(imaging, samples, trust, start, self.noise)
         self._color_rounds = 0
+
+    def _depth_samples(self) -> tuple[Imaging, np.ndarray, np.ndarray]:
+        trust = self.alignment.agreement * self.alignment.visible
+        imaging = Imaging(self.alignment.positions, trust > 0.02, self.shape, self.blur)
+        return imaging, (imaging.pick(self.alignment.depths)[None] - self.level) / self.unit, imaging.pick(trust)
+
+    def _look_again(self) -> None:
+        planes = self.solver.planes
+        if revisit(self.burst, self.alignment, planes[0] * self.unit + self.level, self.blur):
+            del self.solver  # its samples are as large as the new ones
+            self.solver = Solver(*self._depth_samples(), planes, self.noise)
 
     def solve(self) -> np.ndarray:
         """Run the MAP-L2 start and every round, and return the depth, without holes."""
-        settings, solver = self.settings, self.solver
+        settings = self.settings
         for index in range(settings.rounds + 1):
+            if settings.occlusion and index in LOOKS:
+                self._look_again()
             coupled = index and settings.coupling and self.burst.colors is not None
-            anchor = guided_filter(solver.planes[0], self._color_after(index)) if coupled else None
-            done = solver.step(
+            anchor = guided_filter(self.solver.planes[0], self._color_after(index)) if coupled else None
+            done = self.solver.step(
                 settings.iterations,
                 settings.smoothness,
-                edge=settings.edge,
+                edge=settings.edge if index else np.inf,
                 threshold=settings.threshold if index else np.inf,
                 coupling=settings.coupling if coupled else 0,
                 anchor=anchor,
             )
             self.history.append(Round(done.residual * self.unit, done.change * self.unit))
             self.tick()
-        return solver.planes[0] * self.unit + self.level
+        return self.solver.planes[0] * self.unit + self.level
 
     def color(self) -> np.ndarray:
         """The enlarged colour, (height, width, channels), from 0 to 1, with the reference frame's exposure."""
         return np.moveaxis(self._color_after(self.settings.rounds), 0, -1)
 
     def color_guide(self) -> np.ndarray:
-        """The colour as far as it has been solved, (channels, height, width). At first it is only pooled."""
-        return self._color_after(-1)
+        """The colour as (channels, height, width), solved just far enough to show its edges."""
+        guide = self._color_after(0)
+        # The colour's samples are large, and most callers never ask for more.
+        vars(self).pop("_color_solver", None)
+        self._color_rounds = 0
+        return guide
+
+    def support(self) -> np.ndarray:
+        """How many samples the other frames add around each pixel, per small pixel."""
+        alignment, small = self.alignment, self.burst.depths.shape[1:]
+        others = alignment.agreement * alignment.visible
+        others[self.burst.reference] = 0
+        imaging = Imaging(alignment.positions, others > 0.02, small, 0)
+        return resize(imaging.pool(imaging.pick(others), 0.7), self.shape, cv2.INTER_LINEAR)
 
     def seen(self) -> np.ndarray:
         """Which pixels some frame saw."""
@@ -107,8 +133,10 @@ class Reconstruction:
         positions, match = _on_color_grid(self.alignment, own.shape[:2])
         # A lens and a pixel's area blur colour even where the depth is a point sample.
         imaging = Imaging(positions, match > 0.02, self.shape, max(self.blur or 0, 0.35))
-        frames = _equally_exposed(self.burst.colors, self.burst.white, own, positions, match)
-        samples, trust = np.array([imaging.pick(channel) for channel in frames]), imaging.pick(match)
+        trust = imaging.pick(match)
+        samples = np.empty((own.shape[2], trust.size), np.float32)
+        for channel, row in enumerate(samples):
+            row[:] = imaging.pick(_equally_exposed(self.burst, channel, positions, match))
         channels = [np.ascontiguousarray(channel) for channel in np.moveaxis(own, -1, 0)]
         start = pooled(imaging, samples, trust, [resize(channel, self.shape) for channel in channels])
         noise = max(float(np.mean([noise_level(channel) for channel in channels])), 1 / 255)
@@ -127,25 +155,22 @@ def pooled(imaging: Imaging, samples: np.ndarray, trust: np.ndarray, fallback: S
 
 def _on_color_grid(alignment: Alignment, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     """The positions and weights of the colour's pixels, which may be finer than the depth's."""
-    small = alignment.match.shape[1:]
+    weights = alignment.color_agreement * alignment.visible
+    small = weights.shape[1:]
     if small == shape:
-        return alignment.positions, alignment.match
+        return alignment.positions, weights
     scales = np.array([shape[1] / small[1], shape[0] / small[0]], np.float32)[:, None, None]
     grid, shifts = pixel_grid(shape), (alignment.positions - pixel_grid(small)) * scales
     positions = np.array([grid + [resize(axis, shape, cv2.INTER_LINEAR) for axis in shift] for shift in shifts])
-    return positions, np.array([resize(match, shape, cv2.INTER_LINEAR) for match in alignment.match])
+    return positions, np.array([resize(match, shape, cv2.INTER_LINEAR) for match in weights])
 
 
-def _equally_exposed(
-    colors: Sequence[np.ndarray], white: float, reference: np.ndarray, positions: np.ndarray, match: np.ndarray
-) -> np.ndarray:
-    """All frames as (channels, frames, height, width), each channel with the reference's gain and offset."""
-    frames = np.empty((reference.shape[2], *match.shape), np.float32)
-    for index, color in enumerate(colors):
-        frames[:, index] = np.moveaxis(to_unit(color, white), -1, 0)
-    for planes, own in zip(frames, np.moveaxis(reference, -1, 0), strict=True):
-        wanted = smooth(own, 1.5)
-        for plane, where, weights in zip(planes, positions[..., ::3, ::3], match[:, ::3, ::3], strict=True):
-            gain, offset = match_exposure(smooth(plane, 1.5)[::3, ::3], look_up(wanted, where), weights)
-            plane[:] = gain * plane + offset
-    return frames
+def _equally_exposed(burst: Burst, channel: int, positions: np.ndarray, match: np.ndarray) -> np.ndarray:
+    """One channel of all the colour frames, with the reference's gain and offset."""
+    assert burst.colors is not None
+    planes = np.array([to_unit(color[..., channel], burst.white) for color in burst.colors])
+    wanted = smooth(planes[burst.reference], 1.5)
+    for plane, where, weights in zip(planes, positions[..., ::3, ::3], match[:, ::3, ::3], strict=True):
+        gain, offset = match_exposure(smooth(plane, 1.5)[::3, ::3], look_up(wanted, where), weights)
+        plane[:] = gain * plane + offset
+    return planes

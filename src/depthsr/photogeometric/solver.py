@@ -10,8 +10,9 @@ from depthsr.photogeometric.imaging import Imaging, Normal
 from depthsr.photogeometric.priors import link_totals, variation_links
 from depthsr.threads import thread_count
 
-ROUNDING = 0.15
-PRE = 0.3
+ROUNDING = 0.15  # noise levels below which the prior is quadratic
+PASSES = 3  # the prior's weights are cheap and the samples' are not, so a round renews the prior's this often
+MOMENTUM = 0.8  # reweighting creeps towards its goal; each pass starts this much of the last one further on
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,19 @@ class Solver:
         self, imaging: Imaging, samples: np.ndarray, trust: np.ndarray, start: np.ndarray, noise: np.ndarray
     ) -> None:
         self.imaging, self.samples, self.trust, self.noise = imaging, samples, trust, noise
-        self.planes = start
-        self.sample_noise = kernels.gather(noise, imaging.xs, imaging.ys)
+        self.planes = self._previous = start
         self.density = float(trust.sum()) / noise.size  # samples per pixel
+        # More samples average more noise away, so the prior need grow only as their square root. Blur keeps single
+        # pixels from following the noise; with less of it, the prior must.
+        self.balance = self.density**0.5 * float(
+            np.interp(imaging.spread, [0, 0.3, 0.6, 1.15, 1.6], [8, 6, 3.5, 1.6, 1])
+        )
 
     def residuals(self) -> np.ndarray:
-        return self.samples - np.array([self.imaging.forward(plane) for plane in self.planes])
+        residuals = self.samples.copy()
+        for row, plane in zip(residuals, self.planes, strict=True):
+            row -= self.imaging.forward(plane)
+        return residuals
 
     def step(
         self,
@@ -55,36 +63,51 @@ class Solver:
     ) -> Round:
         """One round. A sample's confidence falls as 1 / residual past `threshold` robust standard deviations."""
         residuals = self.residuals()
-        sizes = np.abs(residuals[0]) if len(residuals) == 1 else np.sqrt(np.square(residuals).mean(0))
-        some = np.s_[:: max(1, sizes.size // 20_000) | 1]
-        deviation = 1.4826 * float(np.median(sizes[some]))
-        weights = self.trust / np.square(self.sample_noise)
-        if threshold < np.inf:
-            sizes /= self.sample_noise
-            # A fit to few frames passes through its samples, so their spread says too little about the noise.
-            limit = threshold * max(1.4826 * float(np.median(sizes[some])), 0.7)
-            weights *= limit / np.maximum(sizes, limit)
+        weights, deviation = self._confidence(residuals, threshold)
+        pulls = [self.imaging.adjoint(weights * channel) for channel in residuals]
+        del residuals  # as large as the whole burst
         data = Normal(self.imaging, weights)
-        # More samples average more noise away, so the prior needs to grow only as their square root.
-        links = variation_links(self.planes, self.noise, strength * np.sqrt(self.density), ROUNDING, min(edge, 1e9))
+        diagonal = 0.3 * self.imaging.blur(data.mass) + 1e-12  # roughly; it serves only as the preconditioner
         tie = np.float32(coupling * self.density) / np.square(self.noise)
-        scaling = 1 / (PRE * self.imaging.blur(data.mass) + link_totals(links) + tie + 1e-12).ravel()
-        np.negative(links, out=links)
+        start = self.planes
+        if anchor is not None and edge < np.inf:
+            tie /= 1 + np.square((anchor - start[0]) / self.noise)  # a step that the colour lacks is spared too
 
-        def solve(channel: int) -> float:
+        def improve(channel: int) -> None:
             plane = self.planes[channel]
-            applied, scratch, change = np.zeros((3, *plane.shape), np.float32)
-            kernels.add_stencil(applied, plane, scratch, links)
-            residual = self.imaging.adjoint(weights * residuals[channel]) - applied
-            if anchor is not None:
-                residual += tie * (anchor - plane)
-            direction = residual * scaling.reshape(plane.shape)
+            applied, scratch = np.empty((2, *plane.shape), np.float32)
+            data.apply(plane - start[channel], applied, scratch)
+            kernels.add_stencil(applied, plane, tie, links)
+            residual = pulls[channel] - applied + tie * (start[channel] if anchor is None else anchor)
+            direction = residual * scaling
             for _ in range(iterations):
                 data.apply(direction, applied, scratch)
                 kernels.add_stencil(applied, direction, tie, links)
-                kernels.descend(change.ravel(), residual.ravel(), direction.ravel(), applied.ravel(), scaling)
-            plane += change
-            return float(np.mean(np.square(change)))
+                kernels.descend(plane.ravel(), residual.ravel(), direction.ravel(), applied.ravel(), scaling.ravel())
 
         with ThreadPoolExecutor(thread_count()) as pool:
-            return Round(deviation, float(np.sqrt(np.mean(list(pool.map(solve, range(len(self.planes))))))))
+            for _ in range(PASSES):
+                self.planes, self._previous = self.planes + MOMENTUM * (self.planes - self._previous), self.planes
+                links = variation_links(self.planes, self.noise, strength * self.balance, ROUNDING, min(edge, 1e9))
+                scaling = 1 / (diagonal + link_totals(links) + tie)
+                np.negative(links, out=links)
+                list(pool.map(improve, range(len(start))))
+        return Round(deviation, float(np.sqrt(np.mean(np.square(self.planes - start)))))
+
+    def _confidence(self, residuals: np.ndarray, threshold: float) -> tuple[np.ndarray, float]:
+        """Each sample's weight, and the residuals' standard deviation as their median absolute value gives it."""
+        sizes = (
+            np.abs(residuals[0])
+            if len(residuals) == 1
+            else np.sqrt(np.einsum("ci,ci->i", residuals, residuals) / len(residuals))
+        )
+        some = np.s_[:: sizes.size // 20_000 | 1]
+        deviation = 1.4826 * float(np.median(sizes[some]))
+        noise = kernels.gather(self.noise, self.imaging.xs, self.imaging.ys)
+        weights = self.trust / np.square(noise)
+        if threshold < np.inf:
+            sizes /= noise
+            # A fit to few frames passes through its samples, so their spread says too little about the noise.
+            limit = threshold * max(1.4826 * float(np.median(sizes[some])), 0.7)
+            weights *= limit / np.maximum(sizes, limit)
+        return weights, deviation
