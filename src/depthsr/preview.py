@@ -36,8 +36,8 @@ def relief(depth: np.ndarray, limits: Limits | None = None) -> np.ndarray:
     """RGB of the surface lit from the upper left, which shows noise and steps that colour hides."""
     low, high = limits or depth_limits(depth)
     values = to_float(as_depth(depth))
-    # The range of depth is drawn as deep as the picture is wide, so maps of any size are lit alike.
-    heights = (values - low) * (values.shape[1] / (high - low))
+    # The range of depth is drawn half as deep as the picture is wide, so maps of any size are lit alike.
+    heights = (values - low) * (0.5 * values.shape[1] / (high - low))
     across, down = (
         np.nan_to_num(cv2.Sobel(heights, cv2.CV_32F, dx, 1 - dx, ksize=1, scale=0.5), copy=False).clip(-1e6, 1e6)
         for dx in (1, 0)

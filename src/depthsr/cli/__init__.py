@@ -64,10 +64,7 @@ def build_app(first_word: str = "") -> typer.Typer:
     app.add_typer(train, name="train")
     for verb in [verb for verb in _VERBS if verb.split()[0] == first_word] or _VERBS:
         module, function = _VERBS[verb].split(".")
-        try:
-            command = getattr(import_module(f"depthsr.cli.{module}"), function)
-        except ModuleNotFoundError:
-            continue  # TEMP
+        command = getattr(import_module(f"depthsr.cli.{module}"), function)
         (train if verb.startswith("train") else app).command(verb.split()[-1])(command)
     return app
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from depthsr.metrics import Scores
 
 _SCALE, _FRAMES = 4, 15
-_NOISE = 20.0  # millimetres
+_NOISE = 10.0  # millimetres
 _TOLERANCE = 25.0  # millimetres: a pixel that is further off is bad
 _DETAIL = slice(90, 330), slice(300, 620)
 

@@ -56,16 +56,6 @@ def read_npz(path: Path, key: str | None) -> np.ndarray:
             return _load_npy(file, path)
 
 
-def write_npy(path: Path, array: np.ndarray) -> None:
-    with path.open("wb") as file:
-        np.save(file, array)
-
-
-def write_npz(path: Path, depth: np.ndarray) -> None:
-    with path.open("wb") as file:
-        np.savez_compressed(file, depth=depth)
-
-
 def read_mat(path: Path, key: str | None) -> np.ndarray:
     from scipy.io import matlab
 
@@ -79,10 +69,10 @@ def read_mat(path: Path, key: str | None) -> np.ndarray:
         return matlab.loadmat(file, variable_names=[name], mat_dtype=True)[name]
 
 
-def write_mat(path: Path, depth: np.ndarray) -> None:
+def write_mat(file: IO[bytes], depth: np.ndarray) -> None:
     from scipy.io import savemat
 
-    savemat(path, {"depth": depth}, appendmat=False)
+    savemat(file, {"depth": depth})
 
 
 def read_exr(path: Path, key: str | None) -> np.ndarray:
@@ -104,12 +94,9 @@ def read_exr(path: Path, key: str | None) -> np.ndarray:
     return np.where(pixels >= _BLENDER_BACKGROUND, np.float32("inf"), pixels) if pixels.dtype == np.float32 else pixels
 
 
-def write_exr(path: Path, depth: np.ndarray) -> None:
+def write_exr(file: IO[bytes], depth: np.ndarray) -> None:
     exr = require("OpenEXR", "exr", "An EXR file")
-    try:
-        exr.File({"compression": exr.ZIP_COMPRESSION, "type": exr.scanlineimage}, {"Z": depth}).write(str(path))
-    except RuntimeError as error:
-        raise OSError(f"the EXR file was not written ({error}); check the folder and its free space") from error
+    exr.File({"compression": exr.ZIP_COMPRESSION, "type": exr.scanlineimage}, {"Z": depth}).write(file)
 
 
 def read_colmap(path: Path) -> np.ndarray:

@@ -1,7 +1,10 @@
 """Read and write one depth map or one colour image. The suffix picks the format."""
 
+import io
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,18 +17,26 @@ from depthsr.io import arrays, pictures
 from depthsr.io.errors import PathLike, Refusal, reading
 from depthsr.io.orientation import turn_to_match
 
-_WRITERS: dict[str, Callable[[Path, np.ndarray], None]] = {
-    ".png": pictures.write,
-    ".pgm": pictures.write,
-    ".pfm": pictures.write,
+_PICTURES = {
+    ".png": "PNG",
+    ".pgm": "PPM",
+    ".pfm": "PPM",
+    ".ppm": "PPM",
+    ".jpg": "JPEG",
+    ".jpeg": "JPEG",
+    ".bmp": "BMP",
+    ".webp": "WEBP",
+}
+_WRITERS: dict[str, Callable[[IO[bytes], np.ndarray], None]] = {
+    **{suffix: partial(pictures.write, kind=kind) for suffix, kind in _PICTURES.items()},
     ".tif": pictures.write_tiff,
     ".tiff": pictures.write_tiff,
-    ".npy": arrays.write_npy,
-    ".npz": arrays.write_npz,
+    ".npy": np.save,
+    ".npz": lambda file, depth: np.savez_compressed(file, depth=depth),
     ".mat": arrays.write_mat,
     ".exr": arrays.write_exr,
 }
-WRITABLE_SUFFIXES = tuple(_WRITERS)
+WRITABLE_SUFFIXES = ".png", ".tif", ".tiff", ".pgm", ".pfm", ".exr", ".npy", ".npz", ".mat"
 INTEGER_SUFFIXES = ".png", ".pgm"
 DEPTH_SUFFIXES = *WRITABLE_SUFFIXES, ".bin", ".raw"
 COLOR_SUFFIXES = ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".ppm"
@@ -141,8 +152,15 @@ def write_depth(path: PathLike, depth: ArrayLike, depth_scale: float | None = No
         suffix in (".pfm", ".mat") and stored.dtype == np.float16
     ):
         stored = stored.astype(np.float32)
-    with replacing(path) as partial:
-        _WRITERS[suffix](partial, np.ascontiguousarray(stored))
+    _write(path, np.ascontiguousarray(stored), suffix)
+
+
+def _write(path: PathLike, pixels: np.ndarray, suffix: str) -> None:
+    # Encoded in memory, since several of the libraries overlook or obscure a full disk.
+    content = io.BytesIO()
+    _WRITERS[suffix](content, pixels)
+    with replacing(path) as file:
+        file.write_bytes(content.getbuffer())
 
 
 def _to_uint16(depth: np.ndarray, path: PathLike) -> np.ndarray:
@@ -161,5 +179,4 @@ def write_color(path: PathLike, color: ArrayLike) -> None:
     pixels = as_color(color, "color")
     if suffix not in (".tif", ".tiff", ".npy"):
         pixels = to_rgb8(pixels)
-    with replacing(path) as partial:
-        _WRITERS.get(suffix, pictures.write)(partial, pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    _write(path, pixels[..., 0] if pixels.shape[2] == 1 else pixels, suffix)

@@ -45,7 +45,8 @@ class Fingerprints:
         if isinstance(thing, np.ndarray | np.generic):
             return thing.tolist()
         if is_dataclass(thing):
-            values = {field.name: getattr(thing, field.name) for field in fields(thing) if field.init}
+            values = [getattr(thing, field.name) for field in fields(thing) if field.init]
+            values = [float(value) if type(value) is int else value for value in values]  # A scale of 2 is one of 2.0.
             # A method's weights or dictionary may be named by a string, or by a property.
             paths = [getattr(thing, name, None) for name in ("path", "dictionary")]
             return type(thing).__name__, values, [Path(path) for path in paths if isinstance(path, str | os.PathLike)]

@@ -94,13 +94,15 @@ def read_tiff(path: Path) -> np.ndarray:
     return decode(path, path)
 
 
-def write_tiff(path: Path, pixels: np.ndarray) -> None:
+def write_tiff(file: IO[bytes], pixels: np.ndarray) -> None:
     import tifffile
 
-    tifffile.imwrite(path, pixels, metadata=None)
+    photometric = "rgb" if pixels.shape[2:] in ((3,), (4,)) else "minisblack"
+    tifffile.imwrite(
+        file, pixels, photometric=photometric, planarconfig="contig" if pixels.ndim == 3 else None, metadata=None
+    )
 
 
-def write(path: Path, pixels: np.ndarray) -> None:
-    """Write the format that the suffix names."""
+def write(file: IO[bytes], pixels: np.ndarray, kind: str) -> None:
     # After PNG's filters, run-length coding packs depth as tightly as zlib's default, several times faster.
-    Image.fromarray(pixels).save(path, quality=95, compress_level=1, compress_type=zlib.Z_RLE)
+    Image.fromarray(pixels).save(file, kind, quality=95, compress_level=1, compress_type=zlib.Z_RLE)

@@ -67,7 +67,9 @@ class View:
         if self.disparity:
             raise ValueError("disparity cannot be registered to another camera; convert it to depth first")
         zoom = min(abs(own.fx / target.fx), limit[0] / target.height, limit[1] / target.width)
-        coarse = target.resized((max(round(target.height * zoom), 1), max(round(target.width * zoom), 1)))
+        # The shorter side is rounded first, which keeps the aspect ratio closest.
+        zoom = max(round(min(target.shape) * zoom), 1) / min(target.shape)
+        coarse = target.resized((min(round(target.height * zoom), limit[0]), min(round(target.width * zoom), limit[1])))
         depth, sources = register_with_sources(self.depth, own, coarse, frame.extrinsics, self.unit_for("registration"))
         return replace(
             self,

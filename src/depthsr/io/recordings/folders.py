@@ -1,6 +1,7 @@
 """Folders of image files: plain ones, Open3D's and Redwood's layout, ScanNet exports and RealSense snapshots."""
 
 import json
+import math
 import os
 import re
 from dataclasses import replace
@@ -125,7 +126,10 @@ def _configured_scale(folder: Path) -> float | None:
     """The unit that Open3D's reconstruction settings give."""
     path = folder / "config.json"
     with reading(path, "Open3D's settings"):
-        return float(json.loads(read_text(path)).get("depth_scale", 0)) if path.is_file() else None
+        scale = json.loads(read_text(path)).get("depth_scale") if path.is_file() else None
+        if scale is not None and not 0 < scale < math.inf:
+            raise Refusal(f"{path} gives the depth_scale {scale}; correct it to the stored units per metre")
+    return None if scale is None else float(scale)
 
 
 def find_cameras(folder: Path, notes: list[str]) -> dict[str, Any]:
@@ -141,6 +145,7 @@ def find_cameras(folder: Path, notes: list[str]) -> dict[str, Any]:
                 calibration = read_calibration(file)
             except Refusal as error:
                 notes.append(f"Not used as a camera: {error}")
+                known["calibration"] = None  # so that no default takes its place
                 continue
             same = found["color_calibration" if _COLOR_WORD.search(file.stem) else "calibration"]
             if calibration.shape or calibration.intrinsics not in same:
@@ -149,6 +154,7 @@ def find_cameras(folder: Path, notes: list[str]) -> dict[str, Any]:
         if len(candidates) == 1:
             known[role] = candidates.popitem()[1]
         elif candidates:
+            known[role] = None
             notes.append(f"{folder} has camera files that disagree; choose with --camera and --color-camera.")
     return known
 

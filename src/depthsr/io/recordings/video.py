@@ -23,10 +23,12 @@ class _Video:
         # An edit list may hide the first frame, though that frame has its depth map.
         self._container = av.open(str(path), format="mp4", options={"ignore_editlist": "1"})
         self._stream = self._container.streams.video[0]
-        self._stream.codec_context.thread_count = thread_count()
-        self.shape = self._stream.height, self._stream.width
+        codec = self._stream.codec_context
+        codec.thread_count, self.shape = thread_count(), (codec.height, codec.width)
         check_header(self.shape, path)
-        self.times = sorted(packet.pts for packet in self._container.demux(self._stream) if packet.pts is not None)
+        packets = [(p.pts, p.dts, p.is_keyframe) for p in self._container.demux(self._stream) if p.pts is not None]
+        self.times = sorted(shown for shown, _, _ in packets)
+        self._key_frames = [(shown, decoded) for shown, decoded, is_key in packets if is_key]
         self._decoded: dict[int, Any] = {}
         self._decoder: Iterator[Any] = iter(())
         self._reached = -1 - _SEEK_PAST
@@ -34,8 +36,9 @@ class _Video:
     def frame(self, index: int) -> np.ndarray:
         time = self.times[index]
         if time not in self._decoded and not self._reached < index <= self._reached + _SEEK_PAST:
-            # Frames are reordered around a key frame, so start a little early.
-            self._container.seek(self.times[max(index - _KEPT // 2, 0)], stream=self._stream)
+            # Seeking goes by the order of decoding, which is not the order of showing.
+            start = max((decoded for shown, decoded in self._key_frames if shown <= time), default=0)
+            self._container.seek(start, stream=self._stream)
             self._decoder = self._container.decode(self._stream)
         while time not in self._decoded:
             self._reached = -1 - _SEEK_PAST
