@@ -179,6 +179,15 @@ def test_stray_scanner(tmp_path, columns, focal):
     ]
 
 
+def test_odometry_is_read_by_its_column_names(tmp_path):
+    path = stray_folder(tmp_path) / "odometry.csv"
+    save(path, "frame;qw;qx;qy;qz;x;y;z;remark\n1;1;0;0;0;0,5;0;0;good\n")
+    assert open_recording(tmp_path)[1].pose[0].tolist() == [1, 0, 0, 0.5]
+    save(path, "timestamp,frame,x,y,z,qx,qy,qz,qw\nn/a,0,0,0,0,0,0,0,1\n")
+    with pytest.raises(ValueError, match="line 2"):
+        open_recording(tmp_path)
+
+
 def test_video_frames_can_be_read_in_any_order(tmp_path):
     recording = open_recording(stray_folder(tmp_path, count=128))
     order = [127, 0, 1, 90, 89, 23, 24, 11, 100, 12, 126, 127]

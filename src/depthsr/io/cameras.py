@@ -91,7 +91,7 @@ def read_calibration(source: PathLike) -> Calibration:
             shape = (int(typed[3]), int(typed[2])) if typed[2] else None
             return Calibration(from_numbers(parse_matrix(typed[1], source), source), shape)
         text = read_text(Path(source), MAX_CAMERA_BYTES)
-        if text.lstrip().startswith("{"):
+        if Path(source).suffix.lower() == ".json" or text.lstrip().startswith("{"):
             return _from_mapping(json.loads(text), source)
         if re.search(r"^\s*cam0\s*=", text, re.MULTILINE):
             return _from_middlebury(text, source)

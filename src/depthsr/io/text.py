@@ -40,7 +40,9 @@ def table_rows(text: str, path: Path | str) -> Iterator[tuple[str, list[str]]]:
     started = False
     for number, line in enumerate(text.splitlines(), 1):
         fields = split_fields(line)
-        started = started or bool(fields and _NUMBER.match(fields[0]))
+        if fields and not started:
+            numeric = [bool(_NUMBER.match(field)) for field in fields]
+            started = numeric[0] or sum(numeric) > max(len(fields) / 2, 2)
         if fields and started:
             yield f"{path}, line {number}", fields
 

@@ -9,9 +9,10 @@ from depthsr.io.poses import to_pose
 from depthsr.io.recordings import video
 from depthsr.io.recordings.folders import attach_files, list_files
 from depthsr.io.recordings.frame import Frame, Recording, Source
-from depthsr.io.text import read_text, table_rows, to_numbers
+from depthsr.io.text import read_text, split_fields, table_rows, to_numbers
 
-HIGH_CONFIDENCE = 2
+_HIGH_CONFIDENCE = 2
+_POSE, _INTRINSICS = ("x", "y", "z", "qx", "qy", "qz", "qw"), ("fx", "fy", "cx", "cy")
 _PHOTO_SHAPE = 1440, 1920
 
 
@@ -28,9 +29,9 @@ def open_stray(folder: Path, with_color: bool) -> Recording:
         if not file.stem.isdecimal():
             continue
         index = int(file.stem)
-        row = odometry.get(index, [])
+        row = odometry.get(index, {})
         with reading(folder / "odometry.csv", "odometry"):
-            calibration = Calibration(tuple(row[9:13]) if len(row) >= 13 else intrinsics, shape)
+            calibration = Calibration(tuple(row[n] for n in _INTRINSICS) if "fx" in row else intrinsics, shape)
         frames.append(
             Frame(
                 file.stem,
@@ -38,20 +39,25 @@ def open_stray(folder: Path, with_color: bool) -> Recording:
                 Source(video.read_frame, movie, (index,)) if index < count else None,
                 depth_scale=1000.0,
                 calibration=calibration,
-                pose=to_pose(row[2:9] if len(row) > 7 else row) if row else None,
-                time=row[0] if len(row) > 7 else None,
+                pose=to_pose([row[name] for name in _POSE]) if row else None,
+                time=row.get("timestamp"),
             )
         )
-    frames = attach_files(frames, "confidence", list_files(folder / "confidence", DEPTH_SUFFIXES), HIGH_CONFIDENCE)
+    frames = attach_files(frames, "confidence", list_files(folder / "confidence", DEPTH_SUFFIXES), _HIGH_CONFIDENCE)
     return Recording(folder, "Stray Scanner", frames)
 
 
-def _read_odometry(path: Path) -> dict[float, list[float]]:
-    """Rows by frame. Old files hold only the pose; new ones add fx, fy, cx, cy, as the lens refocuses."""
-    rows: dict[float, list[float]] = {}
-    for place, fields in table_rows(read_text(path), path):
-        if len(fields) not in (7, 9, 13, 15):
-            raise Refusal(f"{place} has {len(fields)} fields; each row is: timestamp, frame, x, y, z, qx, qy, qz, qw")
-        row = to_numbers(fields, place)
-        rows[len(rows) if len(row) == 7 else row[1]] = row
+def _read_odometry(path: Path) -> dict[float, dict[str, float]]:
+    """Rows by frame. Old files hold only the pose; new ones add the intrinsics, which change as the lens refocuses."""
+    text = read_text(path)
+    headers = (split_fields(line.lower().lstrip("#")) for line in text[:2000].splitlines())
+    names = next((fields for fields in headers if {*_POSE} <= {*fields}), list(_POSE))
+    optional = sum(name.startswith("distortion") for name in names)  # They are last, and often empty.
+    used = {"timestamp", "frame", *_POSE, *_INTRINSICS}
+    rows: dict[float, dict[str, float]] = {}
+    for place, fields in table_rows(text, path):
+        if len(fields) not in (len(names), len(names) - optional):
+            raise Refusal(f"{place} has {len(fields)} fields; give one for each of: {', '.join(names)}")
+        row = {name: to_numbers([field], place)[0] for name, field in zip(names, fields, strict=False) if name in used}
+        rows[row.get("frame", len(rows))] = row
     return rows
