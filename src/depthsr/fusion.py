@@ -135,7 +135,7 @@ def _same_frames(
                 f"{kind} frame {index} is {describe(array.shape)}, but frame 0 is {describe(first.shape)}; "
                 "pass frames of one size"
             )
-        if array.shape != first.shape or (array.dtype.kind == "f") != (first.dtype.kind == "f"):
+        if array.shape != first.shape or not _same_unit(array.dtype, first.dtype):
             raise ValueError(
                 f"{kind} frame {index} is {array.dtype} of shape {array.shape}, but frame 0 is {first.dtype} of shape "
                 f"{first.shape}; pass frames with the same channels, unit and dtype"
@@ -144,6 +144,11 @@ def _same_frames(
     if not checked:
         raise ValueError(f"there are no {kind} frames; pass at least one")
     return checked
+
+
+def _same_unit(one: np.dtype, other: np.dtype) -> bool:
+    """Floats of any width agree, but 8 and 16 bits hold different ranges."""
+    return one.kind == other.kind and (one.kind == "f" or one.itemsize == other.itemsize)
 
 
 def _check_count(items: Sequence[object] | None, count: int, name: str) -> None:

@@ -91,7 +91,7 @@ def align(
         match[k] = inside(positions[k], depths.shape[1:])
         trust[k] = judge(positions[k], depths[k], costs[k]) if occlusion else match[k] * ~np.isnan(depths[k])
         if occlusion:
-            weight = min(1, sharp[k] / 0.8) ** 4 * trust[k].any()
+            weight = min(1, sharp[k] / 0.85) ** 7 * trust[k].any()
             trust[k] *= weight
             match[k] *= weight * likeness(costs[k])
     for _ in range(count - len(others)):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depthsr.motion.views import BOX, Reference, View, gradient, inside, match_exposure, pixel_grid, smooth
+from depthsr.motion.views import BOX, Reference, View, gradient, inside, match_exposure, pixel_grid
 
 FLOW_POINTS = 700
 DIRECT_POINTS = 5000
@@ -200,7 +200,7 @@ class _Sparse:
         where = (np.s_[::stride], np.s_[::stride])
         grid = np.mgrid[: view.raw.shape[0] : stride, : view.raw.shape[1] : stride][::-1].astype(np.float32)
         front, own = (model.lift(grid, plane[where]) for plane in (view.front, view.depth))
-        grey = None if view.grey is None else smooth(view.grey)[where].ravel()
+        grey = None if view.grey is None else view.grey[where].ravel()
         return cls(where, view.valid[where].ravel(), front, own, grey)
 
 
@@ -230,6 +230,7 @@ def _twists() -> np.ndarray:
     """The six infinitesimal rigid motions."""
     twists = np.zeros((6, 4, 4))
     for axis in range(3):
-        twists[axis, axis, 3] = twists[3 + axis, axis - 1, axis - 2] = 1
-        twists[3 + axis, axis - 2, axis - 1] = -1
+        first, second = (axis + 1) % 3, (axis + 2) % 3
+        twists[axis, axis, 3] = twists[3 + axis, second, first] = 1
+        twists[3 + axis, first, second] = -1
     return twists

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depthsr.motion.views import BOX, Reference, View, inside, look_up, match_exposure, smooth
+from depthsr.motion.views import BOX, Reference, View, inside, look_up, match_exposure
 
 MISMATCHED = 5  # the `mismatch` at which a sample has half its weight
 
@@ -30,10 +30,10 @@ class NoiseCurve:
         if both.sum() < 500:
             return cls(np.zeros(1), np.array([reference.noise]))
         middle, gaps = ((own + wanted) / 2)[both], np.abs(own - wanted)[both]
-        bands = np.array_split(np.argsort(middle), 12)
+        bands = np.argsort(middle)[middle.size % 12 :].reshape(12, -1)
         # Fewer gaps would miss the flicker of quantised depth. For pure noise, 70% are within 1.25 deviations.
-        levels = np.array([np.percentile(gaps[band], 70) / 1.25 for band in bands])
-        centers = np.array([middle[band[len(band) // 2]] for band in bands])
+        levels = np.sort(gaps[bands])[:, int(0.7 * bands.shape[1])] / 1.25
+        centers = middle[bands[:, bands.shape[1] // 2]]
         return cls(centers, levels.clip(reference.noise, 10 * reference.noise))
 
     def __call__(self, depth: np.ndarray) -> np.ndarray:
@@ -43,9 +43,9 @@ class NoiseCurve:
 def mismatch(view: View, moved_depth: np.ndarray, positions: np.ndarray, reference: Reference) -> np.ndarray:
     """How badly the surroundings of each pixel match the reference: under 1 is noise, and the most is 16."""
     hit = reference.depth.at(positions)
-    cost = np.minimum(np.square((hit[0] - moved_depth) * hit[3]), 16)
+    cost = np.minimum(np.square((hit[0] - moved_depth) * hit[3]), 16) * view.valid
     if reference.grey is not None and view.grey is not None:
-        grey, hit = smooth(view.grey), reference.grey.at(positions)
+        grey, hit = view.grey, reference.grey.at(positions)
         weights = inside(positions[:, ::3, ::3], grey.shape) / (1 + cost[::3, ::3])
         gain, offset = match_exposure(grey[::3, ::3], hit[0, ::3, ::3], weights)
         cost = (cost + np.minimum(np.square((hit[0] - gain * grey - offset) * hit[3]), 16)) / 2
@@ -54,19 +54,19 @@ def mismatch(view: View, moved_depth: np.ndarray, positions: np.ndarray, referen
 
 def likeness(cost: np.ndarray) -> np.ndarray:
     """A `mismatch` as a weight from 0 to 1."""
-    return 1 / (1 + np.square(np.square(cost / MISMATCHED)))
+    return np.clip(2 - 1.5 * cost / MISMATCHED, 0, 1)
 
 
 def sharpness(view: View, positions: np.ndarray, reference: Reference) -> float:
     """The frame's contrast at the reference's edges, as a share of the reference's. Motion blur lowers it."""
-    own, theirs = (view.depth, reference.view.depth)
-    if view.grey is not None and reference.view.grey is not None:
-        own, theirs = smooth(view.grey), smooth(reference.view.grey)
-    seen = inside(positions, own.shape)
-    planes = own, look_up(theirs, positions)
-    gain, _ = match_exposure(planes[0][::3, ::3], planes[1][::3, ::3], seen[::3, ::3].astype(np.float32))
-    detail = [cv2.norm(cv2.Laplacian(plane, cv2.CV_32F), cv2.NORM_L2, seen.view(np.uint8)) for plane in planes]
-    return min(1.0, gain * detail[0] / detail[1]) if detail[1] > 0 else 1.0
+    own, target = (view.depth, reference.depth) if view.grey is None else (view.grey, reference.grey)
+    assert target is not None
+    where = positions[:, ::2, ::2]
+    seen = inside(where, own.shape)
+    gain, _ = match_exposure(own[::2, ::2], target.at(where)[0], seen.astype(np.float32))
+    ours, theirs = cv2.Laplacian(own, -1)[::2, ::2], look_up(target.detail, where)
+    energy = float(np.square(theirs[seen]).sum())
+    return min(1.0, gain * float(np.sqrt(np.square(ours[seen]).sum() / energy))) if energy else 1.0
 
 
 class Judge:
@@ -85,6 +85,6 @@ class Judge:
         bounds = look_up(self.bounds, positions, cv2.INTER_NEAREST)
         seen = inside(positions, depth.shape) & ~np.isnan(depth)
         agrees = seen & (depth >= bounds[..., 0]) & (depth <= bounds[..., 1])
-        if agrees.sum() < 0.5 * seen.sum():
-            return np.zeros_like(cost)  # another scene, or a failed alignment: what agrees does so by chance
-        return agrees * likeness(cost)
+        weights = agrees * likeness(cost)
+        # In another scene, or after a failed alignment, what agrees does so by chance.
+        return weights if weights.sum() >= 0.35 * seen.sum() else np.zeros_like(weights)

@@ -61,7 +61,7 @@ class View:
     valid: np.ndarray
     depth: np.ndarray  # smoothed
     front: np.ndarray  # the nearest surface within a pixel: an edge moves with it, and so must the samples that see it
-    grey: np.ndarray | None
+    grey: np.ndarray | None  # smoothed
     disparity: bool
 
     @classmethod
@@ -69,22 +69,23 @@ class View:
         raw = fill_nearest(values)
         clean = despeckle(raw)
         front = (cv2.dilate if disparity else cv2.erode)(clean, BOX)
-        return cls(raw, ~np.isnan(values), smooth(clean), front, grey, disparity)
+        return cls(raw, ~np.isnan(values), smooth(clean), front, None if grey is None else smooth(grey), disparity)
 
 
 class Target:
     """One plane of the reference frame, with what it takes to judge another frame's plane against it."""
 
-    def __init__(self, smoothed: np.ndarray, noise: float) -> None:
+    def __init__(self, smoothed: np.ndarray, noise: float, valid: np.ndarray | bool = True) -> None:
         slopes = gradient(smoothed)
-        self.slope = np.hypot(*slopes)
+        slope = np.hypot(*slopes)
         # Smoothing leaves half of the noise in the difference between two frames.
-        tolerance = np.hypot(np.float32(0.5 * noise), EDGE_SLACK * cv2.dilate(self.slope, BOX))
-        self.planes = cv2.merge([smoothed, *slopes, 1 / tolerance])
-        self.texture = self.slope / tolerance
+        tolerance = np.hypot(np.float32(0.5 * noise), EDGE_SLACK * cv2.dilate(slope, BOX))
+        self.planes = cv2.merge([smoothed, *slopes, valid / tolerance])
+        self.texture = slope / tolerance
+        self.detail = cv2.Laplacian(smoothed, -1)
 
     def at(self, positions: np.ndarray) -> np.ndarray:
-        """Value, slope along x, slope along y, and one over the tolerance, stacked on the first axis."""
+        """Value, slope along x, slope along y, and one over the tolerance (0 in holes), stacked on the first axis."""
         return np.ascontiguousarray(np.moveaxis(look_up(self.planes, positions), -1, 0))
 
 
@@ -97,8 +98,9 @@ class Reference:
         extent = self.high - self.low or float(np.ptp(view.raw)) or abs(self.low)
         # Quantised or simulated depth shows no noise at all, so the scene's extent sets a floor.
         self.noise = max(noise_level(np.where(view.valid, view.raw, np.float32(np.nan))), 1e-3 * extent)
-        self.depth = Target(view.depth, self.noise)
-        self.grey = None if view.grey is None else Target(smooth(view.grey), max(noise_level(view.grey), 0.008))
+        self.depth = Target(view.depth, self.noise, view.valid)
+        # Smoothing hides all but a sixteenth of the noise from `noise_level`.
+        self.grey = None if view.grey is None else Target(view.grey, max(16 * noise_level(view.grey), 0.008))
 
 
 def match_exposure(values: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

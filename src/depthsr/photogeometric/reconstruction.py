@@ -29,11 +29,10 @@ class Reconstruction:
         self.history: list[Round] = []
         self.alignment = align(burst, flow_only=settings.motion == "flow", occlusion=settings.occlusion, tick=tick)
         noise, own = self.alignment.noise, burst.depths[burst.reference]
-        self.blur = settings.blur
-        if self.blur is None:
-            self.blur = estimate_blur(burst.depths[:: -(-burst.depths.size // 100_000)], float(np.median(noise.levels)))
         # Working about the median, in noise levels, keeps float32 exact enough in any unit and at any distance.
         self.level, self.unit = float(np.nanmedian(own)), float(np.median(noise.levels))
+        some_frames = burst.depths[:: -(-burst.depths.size // 100_000)]
+        self.blur = estimate_blur(some_frames, self.unit) if settings.blur is None else settings.blur
         whole = despeckle(fill_nearest(own))
         self.noise = resize(noise(smooth(whole)) / self.unit, shape, cv2.INTER_LINEAR)
         imaging, samples, trust = self._depth_samples()
@@ -68,9 +67,22 @@ class Reconstruction:
                 coupling=settings.coupling if coupled else 0,
                 anchor=anchor,
             )
+            if settings.occlusion:
+                np.clip(self.solver.planes, *self.bounds(), out=self.solver.planes)
             self.history.append(Round(done.residual * self.unit, done.change * self.unit))
             self.tick()
         return self.solver.planes[0] * self.unit + self.level
+
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The range of the readings around each pixel, in the solver's unit. Samples that conflict would overshoot it."""
+        own, samples = self.burst.depths[self.burst.reference], self.solver.samples
+        whole = (fill_nearest(own) - self.level) / self.unit
+        low, high = cv2.erode(whole, BOX, iterations=3), cv2.dilate(whole, BOX, iterations=3)
+        slack = 3 * self.blur * (high - low)  # blur hides part of a thin thing's height
+        low, high = low - slack, high + slack
+        hole = np.isnan(own)  # where other frames may have seen anything
+        low[hole], high[hole] = np.minimum(low[hole], samples.min()), np.maximum(high[hole], samples.max())
+        return resize_nearest(low, self.shape), resize_nearest(high, self.shape)
 
     def color(self) -> np.ndarray:
         """The enlarged colour, (height, width, channels), from 0 to 1, with the reference frame's exposure."""
@@ -132,7 +144,7 @@ class Reconstruction:
         own = to_unit(self.burst.colors[self.burst.reference], self.burst.white)
         positions, match = _on_color_grid(self.alignment, own.shape[:2])
         # A lens and a pixel's area blur colour even where the depth is a point sample.
-        imaging = Imaging(positions, match > 0.02, self.shape, max(self.blur or 0, 0.35))
+        imaging = Imaging(positions, match > 0.02, self.shape, max(self.blur, 0.35))
         trust = imaging.pick(match)
         samples = np.empty((own.shape[2], trust.size), np.float32)
         for channel, row in enumerate(samples):
