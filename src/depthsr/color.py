@@ -36,13 +36,15 @@ def to_unit(image: np.ndarray, white: float | None = None) -> np.ndarray:
     return np.nan_to_num(unit, copy=False, posinf=0, neginf=0) if image.dtype.kind == "f" else unit
 
 
-def to_rgb8(image: np.ndarray) -> np.ndarray:
-    """Any guide as 8-bit RGB. Alpha is dropped; more than four channels are averaged in three bands."""
+def to_rgb(image: np.ndarray) -> np.ndarray:
+    """Any guide with three channels, in its own range. Alpha is dropped; over four channels are averaged in bands."""
     channels = image.shape[2]
-    if channels == 4:
-        image = image[..., :3]
-    if image.dtype != np.uint8:
-        image = (to_unit(image).clip(0, 1) * 255 + 0.5).astype(np.uint8)
     if channels > 4:
-        return np.dstack([band.mean(2) for band in np.array_split(image, 3, axis=2)]).round().astype(np.uint8)
-    return np.ascontiguousarray(image if channels >= 3 else image[..., [0, channels - 1, 0]])
+        return np.dstack([band.mean(2, np.float32) for band in np.array_split(image, 3, axis=2)]).astype(image.dtype)
+    return np.ascontiguousarray(image[..., :3] if channels >= 3 else image[..., [0, channels - 1, 0]])
+
+
+def to_rgb8(image: np.ndarray) -> np.ndarray:
+    """Any guide as 8-bit RGB."""
+    rgb = to_rgb(image)
+    return rgb if rgb.dtype == np.uint8 else (to_unit(rgb).clip(0, 1) * 255 + 0.5).astype(np.uint8)

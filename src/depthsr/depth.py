@@ -43,6 +43,24 @@ def to_float(depth: np.ndarray) -> np.ndarray:
     return values
 
 
+def with_confidence(values: np.ndarray, confidence: ArrayLike | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """Check a sensor's confidence map. Returns `values` with NaN where it is 0, and the map as float32."""
+    if confidence is None:
+        return values, None
+    weights = np.asarray(confidence)
+    if weights.dtype.kind not in "buif" or weights.shape != values.shape:
+        raise ValueError(
+            f"confidence is {weights.dtype} of shape {weights.shape}; pass numbers of shape {values.shape}"
+        )
+    weights = np.nan_to_num(weights.astype(np.float32))
+    if weights.min() < 0 or weights.max() > 1:
+        raise ValueError(
+            f"confidence runs from {weights.min():g} to {weights.max():g}; scale it to 0 to 1 "
+            "(divide ARKit's levels by 2, and 8-bit values by 255)"
+        )
+    return np.where(weights > 0, values, np.float32(np.nan)), weights
+
+
 def restore(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """Undo `to_float`. A valid value never wraps, and never lands on a missing code."""
     dtype = np.dtype(dtype).newbyteorder("=")
@@ -63,7 +81,7 @@ def restore(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
 
 
 def fill_nearest(values: np.ndarray) -> np.ndarray:
-    """Give each NaN the value of the nearest valid pixel, of which there must be one. Returns `values` if it is whole."""
+    """Give each NaN the nearest valid pixel's value; there must be one. Returns `values` itself if it is whole."""
     missing = np.isnan(values)
     if not missing.any():
         return values

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from depthsr.limits import check_pixels
+from depthsr.limits import MAX_PIXELS, check_pixels
 
 Shape = tuple[int, int]  # height, width
 ASPECT_TOLERANCE = 0.02
@@ -18,7 +18,9 @@ def describe(shape: tuple[int, ...]) -> str:
     return f"{shape[1]}x{shape[0]}"
 
 
-def output_shape(depth: tuple[int, ...], scale: Any = None, size: Any = None, guide: tuple[int, ...] | None = None) -> Shape:
+def output_shape(
+    depth: tuple[int, ...], scale: Any = None, size: Any = None, guide: tuple[int, ...] | None = None
+) -> Shape:
     """The output's shape: `size`, else `scale` times the depth's, else the guide's. All must show the same view."""
     if guide is not None:
         check_aspect(depth, guide, "the guide")
@@ -29,10 +31,13 @@ def output_shape(depth: tuple[int, ...], scale: Any = None, size: Any = None, gu
         check_aspect(depth, shape, "the requested size")
     elif scale is not None:
         if isinstance(scale, bool) or not isinstance(scale, Real):
-            raise TypeError(f"scale must be a number, not {type(scale).__name__}; pass a photo as guide=, a size as size=")
+            raise TypeError(
+                f"scale must be a number, not {type(scale).__name__}; pass a photo as guide=, a size as size="
+            )
         if not 1 <= float(scale) < math.inf:
             raise ValueError(f"scale is {scale}; pass a finite number of 1 or more")
-        shape = math.floor(depth[0] * float(scale) + 0.5), math.floor(depth[1] * float(scale) + 0.5)
+        scale = min(float(scale), MAX_PIXELS)  # still past the limit, but safe to multiply
+        shape = math.floor(depth[0] * scale + 0.5), math.floor(depth[1] * scale + 0.5)
     elif guide is not None:
         shape = guide[0], guide[1]
     else:

@@ -34,7 +34,7 @@ class Sensor:
     ragged: float = 0.0  # standard deviation of a sample's sideways displacement
     shadow: float = 0.0  # width of the missing band that the nearest thing casts on the farthest
     edge_dropout: float = 0.0  # share of the pixels at steps that are missing
-    edge_outliers: float = 0.0  # share of the pixels at steps that are wild
+    edge_outliers: float = 0.0  # share of the pixels at steps that read too near
     outliers: float = 0.0  # share of all pixels that are wild
     missing: float = 0.0  # share of all pixels that are missing
     hole_size: float = 1.0  # how wide those holes are
@@ -79,15 +79,17 @@ class Sensor:
         low, high = float(clean.min()), float(clean.max())
         values = self._noisy(clean, rng)
         wild = rng.random(clean.shape) < self.outliers if self.outliers else np.zeros(clean.shape, bool)
-        lost = self._holes(clean.shape, rng)
+        lost, short = self._holes(clean.shape, rng), np.zeros(clean.shape, bool)
         if self.edge_outliers or self.edge_dropout:
             at_step = cv2.morphologyEx(clean, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > STEP_SHARE * (high - low)
-            wild |= at_step & (rng.random(clean.shape) < self.edge_outliers)
+            short = at_step & (rng.random(clean.shape) < self.edge_outliers)
             lost |= at_step & (rng.random(clean.shape) < self.edge_dropout)
         if self.shadow and high > low:
             # Where a projector to one side sees each point; it cannot light one that an earlier point overtook.
             seen_at = np.arange(clean.shape[1]) + self.shadow * (high - clean) / (high - low)
             lost |= seen_at < np.maximum.accumulate(seen_at, axis=1) - 0.25
+        # At a step the return is split, and reads short; elsewhere a wild reading may be anything.
+        values[short] *= 1 - 0.8 * rng.random(short.sum()) ** 2
         values[wild] = rng.uniform(low, high, wild.sum())
         values[lost] = np.nan
         return values

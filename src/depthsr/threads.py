@@ -8,3 +8,11 @@ def thread_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(cores, int(asked)) if asked.isdigit() and int(asked) > 0 else cores
+
+
+def limit_opencv() -> None:
+    """OpenCV follows the CPU affinity, but not OMP_NUM_THREADS. A lower count that the program chose stays."""
+    import cv2
+
+    if cv2.getNumThreads() > thread_count():
+        cv2.setNumThreads(thread_count())

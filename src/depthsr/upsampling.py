@@ -1,13 +1,19 @@
 """Enlarge one depth map."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr.color import as_color
-from depthsr.depth import as_depth, fill_nearest, restore, to_float
+from depthsr.depth import as_depth, fill_nearest, restore, to_float, with_confidence
+from depthsr.edge_guided import EdgeGuided
 from depthsr.grid import Shape, output_shape, resize, resize_nearest
+from depthsr.learned import Learned
+from depthsr.learned.enlarging import enlarge
+from depthsr.learned.runtime import load_graph
+from depthsr.threads import limit_opencv
+
+METHODS = ("learned", "fast", "edge-guided", "bicubic", "nearest")
+Method = str | Learned | EdgeGuided
 
 
 def upsample(
@@ -16,29 +22,60 @@ def upsample(
     *,
     guide: ArrayLike | None = None,
     size: Shape | None = None,
-    method: Any = "edge-guided",
+    method: Method = "learned",
     fill_holes: bool = False,
     confidence: ArrayLike | None = None,
     disparity: bool = False,
     device: str = "cpu",
 ) -> np.ndarray:
+    """Enlarge and clean one depth map. Its unit and dtype pass through.
+
+    Args:
+        depth: (height, width). Missing is 0, NaN, ±inf, and 65535 in uint16.
+        scale: 1 or more. The output's size is `size`, else `scale` times the depth's, else the guide's.
+        guide: A photo of the same view: grey, RGB or RGBA, of any dtype and size.
+        size: The output's (height, width).
+        method: One of `METHODS`, or the settings of one.
+        fill_holes: Fill what is missing. Otherwise holes keep their extent, as NaN in floats and 0 in integers.
+        confidence: The sensor's own, from 0 to 1, of the depth's size; 0 is missing.
+        disparity: The values are disparity in pixels, so they grow with the width.
+        device: "cpu", or "cuda" for the learned methods.
+
+    >>> upsample(np.array([[1000, 1000, 3000, 3000]] * 4, np.uint16), 4).shape
+    (16, 16)
+    """
+    settings = choose_method(method, device)
     stored = as_depth(depth)
     color = None if guide is None else as_color(guide)
     shape = output_shape(stored.shape, scale, size, None if color is None else color.shape)
-    values = to_float(stored)
+    values, weights = with_confidence(to_float(stored), confidence)
     missing = np.isnan(values)
     if missing.all():
-        raise ValueError("depth has no valid pixel: all are 0, NaN, inf or 65535; check the file and its unit")
-    if method == "nearest":
-        result = resize_nearest(fill_nearest(values), shape)
-    elif method == "bicubic":
-        result = resize(fill_nearest(values), shape)
-    else:
-        from depthsr.edge_guided import EdgeGuided
+        raise ValueError(
+            "depth has no valid pixel: each is 0, NaN, inf or 65535, or has no confidence; check the file and its unit"
+        )
 
-        result = (EdgeGuided() if method == "edge-guided" else method).enlarge(values, shape)
+    limit_opencv()
+    if isinstance(settings, Learned):
+        result = enlarge(load_graph(settings.path, device), values, shape, color, weights)
+    elif isinstance(settings, EdgeGuided):
+        result = settings.enlarge(values, shape)
+    else:
+        result = (resize_nearest if settings == "nearest" else resize)(fill_nearest(values), shape)
+
     if not fill_holes and missing.any():
         result[resize_nearest(missing, shape)] = np.nan
     if disparity:
         result *= shape[1] / stored.shape[1]
     return restore(result, stored.dtype)
+
+
+def choose_method(method: Method, device: str = "cpu") -> Method:
+    """Check a method, and turn its name into its settings if it has any."""
+    if not isinstance(method, Learned | EdgeGuided) and not (isinstance(method, str) and method in METHODS):
+        raise ValueError(f"method is {method!r}; choose one of {', '.join(METHODS)}, or pass Learned or EdgeGuided")
+    named: dict[Method, Method] = {"learned": Learned(), "fast": Learned("fast"), "edge-guided": EdgeGuided()}
+    settings = named.get(method, method) if isinstance(method, str) else method
+    if device != "cpu" and not isinstance(settings, Learned):
+        raise ValueError(f'only the learned methods run on device {device!r}; choose "learned" or "fast", or use "cpu"')
+    return settings

@@ -10,7 +10,10 @@ from depthsr.grid import Shape
 from depthsr.randomness import log_uniform, smooth_noise
 
 # Photos in scikit-image's wheel. Motorcycle is left out, since it is the demo's test scene.
-PHOTOS = "astronaut brick camera chelsea coffee coins grass gravel immunohistochemistry page rocket text".split()
+PHOTOS = (
+    *("astronaut", "brick", "camera", "chelsea", "coffee", "coins"),
+    *("grass", "gravel", "immunohistochemistry", "page", "rocket", "text"),
+)
 
 
 @cache
@@ -24,7 +27,7 @@ def _photo(name: str) -> np.ndarray:
 
 def random_color(rng: Generator) -> np.ndarray:
     """A linear RGB reflectance: mostly greyish, now and then vivid."""
-    return (rng.uniform(0.12, 0.95) ** 2.2 * np.exp(rng.normal(0, log_uniform(rng, 0.08, 1.0), 3))).astype(np.float32)
+    return (rng.uniform(0.2, 0.95) ** 2.2 * np.exp(rng.normal(0, log_uniform(rng, 0.08, 1.0), 3))).astype(np.float32)
 
 
 def _pattern(rng: Generator, shape: Shape) -> np.ndarray:
@@ -51,4 +54,4 @@ def _pattern(rng: Generator, shape: Shape) -> np.ndarray:
 
 def texture(rng: Generator, shape: Shape, color: np.ndarray, busyness: float) -> np.ndarray:
     """Linear RGB reflectance around `color`; `busyness` is the typical contrast."""
-    return np.exp(_pattern(rng, shape) * (busyness * log_uniform(rng, 0.1, 2.5))) * color
+    return np.exp(_pattern(rng, shape) * (busyness * log_uniform(rng, 0.15, 2))) * color

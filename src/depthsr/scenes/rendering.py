@@ -29,7 +29,9 @@ def generate_scene(rng: Generator, shape: Shape = (384, 384)) -> Scene:
     canvas = _Canvas(rng, shape)
     for _ in range(rng.integers(0, 4)):
         canvas.add_wall()
-    for _ in range(round(log_uniform(rng, 7, 45) * max(shape[0] * shape[1] / 384**2, 0.3))):
+    for _ in range(rng.integers(1, 6)):
+        canvas.add_furniture()
+    for _ in range(round(log_uniform(rng, 12, 65) * max(shape[0] * shape[1] / 384**2, 0.3))):
         canvas.add_group()
     return canvas.photograph()
 
@@ -37,8 +39,8 @@ def generate_scene(rng: Generator, shape: Shape = (384, 384)) -> Scene:
 class _Canvas:
     def __init__(self, rng: Generator, shape: Shape) -> None:
         self.rng, self.shape = rng, shape
-        self.palette = [random_color(rng) for _ in range(rng.integers(2, 12))]
-        self.busyness = log_uniform(rng, 0.15, 0.7)
+        self.palette = [random_color(rng) for _ in range(round(log_uniform(rng, 1, 9)))]
+        self.busyness = log_uniform(rng, 0.25, 0.9)
         self.light = rng.normal(0, 0.7, 2)
         self.shadow = rng.uniform(0, 0.8)
         self.nearness = 0.1 + self._plane(shape, 0.0003)
@@ -46,7 +48,7 @@ class _Canvas:
 
     def _color(self) -> np.ndarray:
         """Things share a few colours, so that many depth edges are faint in the photo."""
-        if self.rng.random() < 0.3:
+        if self.rng.random() < 0.22:
             return random_color(self.rng)
         return self.palette[self.rng.integers(len(self.palette))] * log_uniform(self.rng, 0.6, 1.6)
 
@@ -56,7 +58,8 @@ class _Canvas:
 
     def _paint(self, surface: np.ndarray, color: np.ndarray) -> np.ndarray:
         """A textured surface, shaded by its slope."""
-        right, down = (cv2.Sobel(surface, cv2.CV_32F, *axis, ksize=1, scale=200) for axis in ((1, 0), (0, 1)))
+        gain = log_uniform(self.rng, 100, 900)
+        right, down = (cv2.Sobel(surface, cv2.CV_32F, *axis, ksize=1, scale=gain) for axis in ((1, 0), (0, 1)))
         facing = (1 + float(self.light[0]) * down + float(self.light[1]) * right) / np.sqrt(1 + down**2 + right**2)
         shading = 0.25 + 0.75 * np.maximum(facing, 0)
         return texture(self.rng, surface.shape, color, self.busyness) * cv2.merge([shading] * 3)
@@ -67,19 +70,26 @@ class _Canvas:
             wall += smooth_noise(self.rng, self.shape, log_uniform(self.rng, 20, 90)) * 0.01
         self._cover(np.s_[:, :], wall, self._paint(wall, self._color()), np.ones(self.shape, np.float32), wall > -9)
 
+    def _place(self) -> tuple[np.ndarray, float]:
+        """A position, and a nearness in front of what is there."""
+        center = self.rng.random(2) * self.shape
+        level = float(self.nearness[int(center[0]), int(center[1])]) + log_uniform(self.rng, 0.015, 0.45)
+        return center, level if level < 1 else self.rng.uniform(0.4, 1)
+
+    def add_furniture(self) -> None:
+        center, level = self._place()
+        self._add_thing(center, self.rng.uniform(150, 420), level, self._color(), thin=False)
+
     def add_group(self) -> None:
         """One thing, a machine of parts at similar depths, or foliage."""
         rng, kind = self.rng, self.rng.random()
-        center = rng.random(2) * self.shape
-        level = float(self.nearness[int(center[0]), int(center[1])]) + log_uniform(rng, 0.015, 0.45)
-        level = level if level < 1 else rng.uniform(0.4, 1)
-        color = self._color()
-        if kind < 0.68:
+        (center, level), color = self._place(), self._color()
+        if kind < 0.64:
             thin = kind < 0.24
-            self._add_thing(center, log_uniform(rng, 40 if thin else 16, 300), level, color, thin)
+            self._add_thing(center, log_uniform(rng, 50 if thin else 24, 300), level, color, thin)
             return
-        foliage, reach, spread = kind > 0.87, log_uniform(rng, 10, 50), log_uniform(rng, 0.008, 0.08)
-        leaf = log_uniform(rng, 8, 30)
+        foliage, reach, spread = kind > 0.84, log_uniform(rng, 14, 55), log_uniform(rng, 0.01, 0.15)
+        leaf = log_uniform(rng, 11, 40)
         for _ in range(rng.integers(6, 26) if foliage else rng.integers(3, 10)):
             thin = rng.random() < (0.08 if foliage else 0.3)
             side = leaf * rng.uniform(0.7, 1.4) * (1 + 2 * thin) if foliage else reach * log_uniform(rng, 0.6, 4)
@@ -101,7 +111,8 @@ class _Canvas:
         coverage = cv2.blur(fine, (SUBPIXELS,) * 2)[SUBPIXELS // 2 :: SUBPIXELS, SUBPIXELS // 2 :: SUBPIXELS]
         surface = np.ascontiguousarray((level + self._relief(inside))[visible])
         paint = self._paint(surface, color)
-        self._cover((rows, columns), surface, paint, coverage[visible] * np.float32(1 / 255), inside[visible] > 0)
+        solid = rng.random() > 0.2  # the rest are only painted on: edges in the photo that the depth lacks
+        self._cover((rows, columns), surface, paint, coverage[visible] / np.float32(255), (inside[visible] > 0) & solid)
 
     def _relief(self, inside: np.ndarray) -> np.ndarray:
         """A tilted surface that may be creased like a box, rounded towards its outline, or crumpled."""
@@ -138,7 +149,7 @@ class _Canvas:
     def photograph(self) -> Scene:
         rng = self.rng
         lighting = np.exp(smooth_noise(rng, self.shape, log_uniform(rng, 40, 300)) * rng.uniform(0, 0.5))
-        radiance = cv2.GaussianBlur(self.radiance * lighting[..., None], (5, 5), rng.uniform(0.3, 0.65))
+        radiance = cv2.GaussianBlur(self.radiance * lighting[..., None], (5, 5), rng.uniform(0.3, 0.7))
         radiance *= log_uniform(rng, 0.1, 0.35) / float(radiance.mean())
         color = (np.minimum(radiance, 1) ** (1 / 2.2) * 255 + 0.5).astype(np.uint8)
         nearness = self.nearness - self.nearness.min() + log_uniform(rng, 0.15, 0.8)

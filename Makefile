@@ -1,0 +1,33 @@
+# Each target sets up its own environment, and needs only Python 3.11 or newer.
+PYTHON ?= python3
+
+.PHONY: demo test test-torch
+
+demo: .venv/installed
+	.venv/bin/depthsr demo
+
+test: .venv-test/installed
+	.venv-test/bin/ruff check .
+	.venv-test/bin/ruff format --check .
+	.venv-test/bin/mypy
+	.venv-test/bin/pytest --ignore tests/torch_extra
+
+test-torch: .venv-torch/installed
+	.venv-torch/bin/mypy
+	.venv-torch/bin/pytest tests/torch_extra
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable .
+	touch $@
+
+.venv-test/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-test
+	.venv-test/bin/pip install --quiet --editable '.[test]'
+	touch $@
+
+# pip prefers the CPU build of this version where its sources have one; PIP_EXTRA_INDEX_URL can add PyTorch's own.
+.venv-torch/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-torch
+	.venv-torch/bin/pip install --quiet --editable '.[torch]' torch==2.13.0 mypy pytest types-PyYAML
+	touch $@

@@ -1,0 +1,59 @@
+"""depthsr train network"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from depthsr.cli.terminal import note, progress_bar
+
+
+class Model(StrEnum):
+    learned = "learned"
+    fast = "fast"
+    fusion = "fusion"
+
+
+def network(
+    folder: Annotated[
+        Path | None, Argument(help="Sharp depth with its photos, to fine-tune on. Without it, scenes are generated.")
+    ] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The weights file to write.")] = Path("network.onnx"),
+    model: Annotated[Model, Option(help="Which network to train.")] = Model.learned,
+    start: Annotated[Path | None, Option(help="Weights to go on from. With a folder: the shipped ones.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="[default: as for the shipped weights; 2000 to fine-tune]")] = None,
+    seed: Annotated[int, Option(min=0)] = 0,
+    device: Annotated[str, Option(help="cpu, cuda or cuda:N.")] = "cpu",
+) -> None:
+    """Train a network, or fine-tune one on your own frames. After a stop, the same command resumes."""
+    from depthsr.io.recordings import open_recording
+    from depthsr.learned import Learned
+
+    if output.suffix.lower() != ".onnx" or output.is_dir():
+        raise ValueError(f"the output is {output}; weights are one file, whose name ends in .onnx")
+    if model is Model.fusion and (folder or start):
+        raise ValueError(
+            "the fusion network trains only from scratch, on generated bursts; leave out the folder and --start"
+        )
+    if start and output.exists() and output.samefile(start):
+        raise ValueError(f"{output} would overwrite the weights to start from; choose another output")
+    frames = open_recording(folder) if folder else ()
+    if frames and (frames[0].color is None or not frames[0].registered):
+        raise ValueError(f"{folder} has no photos of the same view as its depth; fine-tuning needs both, registered")
+
+    from depthsr.learned.training.loop import train
+
+    if model is Model.fusion:
+        from depthsr.learned.training.burst_course import fusion_course
+
+        course = fusion_course(seed, steps)
+    else:
+        from depthsr.learned.training.courses import frame_course
+
+        course = frame_course(
+            model.value, seed, steps, start or (Learned(model.value).path if folder else None), frames
+        )
+    with progress_bar("Training") as progress:
+        train(course, output, device, progress)
+    note(f"Wrote {output}")

@@ -1,0 +1,5 @@
+"""The networks in PyTorch, and how they are trained. Everything here needs the `torch` extra."""
+
+from depthsr.extras import require
+
+require("torch", "torch", "Training, a GPU and depthsr.torch")

@@ -1,0 +1,149 @@
+"""What a network is shown, with no weights involved.
+
+Every depth feature is a difference divided by a local range, so units, offsets, wild readings and tiles take care
+of themselves. A small network ignores raw colour, so it is also shown what the colour says about depth.
+"""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from depthsr.learned.training.cells import PIXELS, Resampler, highest, local_mean, lowest, neighbours, to_cells
+from depthsr.learned.traits import TRAIT_COUNT
+
+FLAT = 1e-4  # of the frame's spread: a smaller range counts as this one
+
+
+class Anchors(NamedTuple):
+    """What the network's answer is built on, as cells."""
+
+    bilinear: Tensor
+    nearest: Tensor
+    low: Tensor  # the lowest and the highest reading in 3×3 cells
+    high: Tensor
+    narrow: Tensor  # the range of depth in 3×3 cells, and in 7×7
+    wide: Tensor
+
+
+def cue_count(thorough: bool) -> int:
+    """How many groups of 16 features, at the start, hint at a pixel's side of an edge."""
+    return 6 if thorough else 3
+
+
+def feature_count(thorough: bool) -> int:
+    return (cue_count(thorough) + 2) * PIXELS + 44 + TRAIT_COUNT + 2
+
+
+def wrongness(error: Tensor, at: Anchors) -> Tensor:
+    """From 0 to 1. It levels off, so a pixel in mid-air is as wrong as one on the other surface."""
+    return error / (error + 0.012 + 0.03 * at.wide)
+
+
+def describe(
+    depth: Tensor, samples: Tensor, guide: Tensor, rows: Tensor, columns: Tensor, traits: Tensor, thorough: bool
+) -> tuple[Tensor, Anchors, Tensor, Tensor]:
+    """Features and anchors as cells, and the least and the most that each output pixel may be.
+
+    The arguments are those of `Prepared.window`.
+    """
+    resample = Resampler(rows, columns, depth.shape)
+    smooth = resample.bilinear(torch.cat([depth, samples[:, 1:4]], 1))
+    bilinear, coarse_color = smooth[:, 0], smooth[:, 1:]
+    nearest, confidence, bend = resample.nearest(torch.cat([depth, samples[:, :1], _bend(depth)], 1)).unbind(1)
+    color = to_cells(guide)
+
+    mean = nearest.mean(1, keepdim=True)
+    low, high = lowest(nearest.amin(1, keepdim=True), 3), highest(nearest.amax(1, keepdim=True), 3)
+    wide_low, wide_high = lowest(low, 5), highest(high, 5)
+    floor, ceiling = lowest(wide_low, 7), highest(wide_high, 7)
+    wide = wide_high - wide_low + FLAT
+    narrow = high - low + 0.05 * wide
+
+    detail = color - coarse_color
+    slopes, fit = _regress(bilinear.mean(1, keepdim=True), coarse_color.mean(2), narrow)
+    luma, chroma = _opponents(detail)
+    contrast = local_mean(luma.abs().mean(1, keepdim=True)) + 0.015
+    per_pixel = [
+        (bilinear - mean) * (2 / narrow),
+        _weighted_sum(detail, slopes[:, :, None] * 2).clamp(-2, 2),
+        luma * (0.5 / contrast),
+    ]
+    if thorough:
+        matched = _joint_bilateral(resample, depth, samples[:, 4:], color, contrast)
+        per_pixel += [(matched - bilinear) * (3 / narrow), *(part / contrast for part in chroma)]
+    per_pixel += [(nearest - mean) * (2 / narrow), confidence * resample.closeness() * 2 - 1]
+
+    bend = highest(bend.amax(1, keepdim=True), 5)
+    noise = traits[:, -1:, None, None]
+    per_cell = [
+        (neighbours(mean, 3) - mean) * (2 / narrow),
+        (neighbours(mean, 5) - mean) * (2 / wide),
+        (torch.cat([low, high], 1) - mean) * (2 / narrow),
+        (torch.cat([wide_low, wide_high], 1) - mean) * (2 / wide),
+        torch.log(torch.cat([narrow, wide, bend + 0.01 * wide], 1) / (ceiling - floor + FLAT)) * 0.5 + 0.5,
+        torch.log(noise / narrow + 0.003) * 0.5 + 2,
+        torch.log(contrast) + 3,
+        fit,
+        traits[:, :-1, None, None] + torch.zeros_like(mean),
+    ]
+    anchors = Anchors(bilinear, nearest, low, high, narrow, wide)
+    # No overshoot past what was read nearby, and no departure from a plane that the readings follow.
+    least, most = torch.maximum(bilinear - 3 * bend, floor), torch.minimum(bilinear + 3 * bend, ceiling)
+    return torch.cat(per_pixel + per_cell, 1), anchors, least, most
+
+
+def _bend(depth: Tensor) -> Tensor:
+    """The largest second difference at each reading: 0 on a plane."""
+    along, down = depth[..., 1:] - depth[..., :-1], depth[:, :, 1:] - depth[:, :, :-1]
+    along, down = (along[..., 1:] - along[..., :-1]).abs(), (down[:, :, 1:] - down[:, :, :-1]).abs()
+    return torch.maximum(F.pad(along, (1, 1, 0, 0), "replicate"), F.pad(down, (0, 0, 1, 1), "replicate"))
+
+
+def _weighted_sum(colors: Tensor, weights: Tensor) -> Tensor:
+    return (colors * weights).sum(1)
+
+
+def _opponents(color: Tensor) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    red, green, blue = color.unbind(1)
+    luma = (red + green + blue) * (1 / 3)
+    return luma, (red - luma, blue - luma)
+
+
+def _regress(depth: Tensor, color: Tensor, spread: Tensor) -> tuple[Tensor, Tensor]:
+    """Ridge regression of depth / spread on RGB in each 3×3 window: three slopes, and the share that they explain."""
+    around = neighbours(depth, 3)
+    around = (around - around.mean(1, keepdim=True)) / spread
+    shades = [neighbours(color[:, n : n + 1], 3) for n in range(3)]
+    r, g, b = (shade - shade.mean(1, keepdim=True) for shade in shades)
+
+    def moment(first: Tensor, second: Tensor) -> Tensor:
+        return (first * second).mean(1, keepdim=True)
+
+    rr, gg, bb, rg, rb, gb = (moment(*pair) for pair in ((r, r), (g, g), (b, b), (r, g), (r, b), (g, b)))
+    ridge = 0.02 * (rr + gg + bb) + 1e-4
+    rr, gg, bb = rr + ridge, gg + ridge, bb + ridge
+    dr, dg, db = moment(around, r), moment(around, g), moment(around, b)
+    # Cramer's rule, as ONNX has no solver.
+    c_rr, c_rg, c_rb = gg * bb - gb * gb, rb * gb - rg * bb, rg * gb - rb * gg
+    c_gg, c_gb, c_bb = rr * bb - rb * rb, rg * rb - rr * gb, rr * gg - rg * rg
+    numerators = [
+        c_rr * dr + c_rg * dg + c_rb * db,
+        c_rg * dr + c_gg * dg + c_gb * db,
+        c_rb * dr + c_gb * dg + c_bb * db,
+    ]
+    slopes = torch.cat(numerators, 1) / (rr * c_rr + rg * c_rg + rb * c_rb)
+    explained = (slopes * torch.cat([dr, dg, db], 1)).sum(1, keepdim=True) / (moment(around, around) + 1e-4)
+    return slopes, 2 * explained
+
+
+def _joint_bilateral(resample: Resampler, depth: Tensor, shades: Tensor, color: Tensor, contrast: Tensor) -> Tensor:
+    """Each pixel as a blend of the four readings around it, favouring those of its own colour."""
+    tolerance, total, weights = 0.5 * contrast * contrast, 0.0, 0.0
+    for corner, closeness in resample.corners(torch.cat([depth, shades], 1)):
+        difference = corner[:, 1:] - color
+        likeness = tolerance / (_weighted_sum(difference, difference) + tolerance)
+        weight = closeness * likeness * likeness
+        total, weights = total + weight * corner[:, 0], weights + weight
+    return torch.as_tensor(total / weights)

@@ -1,0 +1,150 @@
+"""What goes wrong for people who resize depth, and the right result, for both networks."""
+
+import numpy as np
+import pytest
+
+from depthsr import Sensor, evaluate, upsample
+from depthsr.scenes import generate_scene
+
+pytestmark = pytest.mark.parametrize("method", ["learned", "fast"])
+
+
+def view(seed=0, shape=(192, 256), scale=4, sensor=Sensor(noise=0.01)):  # noqa: B008
+    rng = np.random.default_rng([1234, seed])
+    scene = generate_scene(rng, shape)
+    return scene, sensor.capture(scene.depth, (round(shape[0] / scale), round(shape[1] / scale)), rng)
+
+
+def mae(result, scene):
+    return np.abs(result - scene.depth).mean()
+
+
+@pytest.mark.parametrize("rows", [1, 4, 9])
+@pytest.mark.parametrize("row", [[1, 1, 3, 3], [3, 3, 1, 1]])
+def test_a_step_has_no_flying_pixels_and_no_overshoot(method, rows, row):
+    depth = np.array([row] * rows, np.float32)
+    right = np.kron(depth, np.ones((4, 4)))
+    for result in upsample(depth, 4, method=method), upsample(depth.T, 4, method=method).T:
+        np.testing.assert_allclose(result, right, atol=0.04)
+        assert result.min() >= 1 and result.max() <= 3
+
+
+@pytest.mark.parametrize("scale", [1, 2, 2.5, 7.5, 16])
+def test_a_slanted_step_has_no_flying_pixels_at_any_scale(method, scale):
+    depth = np.where(np.add.outer(np.arange(12), 0.4 * np.arange(16)) < 9, 1, 3).astype(np.float32)
+    result = upsample(depth, scale, method=method)
+    assert np.minimum(np.abs(result - 1), np.abs(result - 3)).max() <= 0.04
+    assert np.mean(result < 2) == pytest.approx(np.mean(depth < 2), abs=0.03)
+
+
+def test_holes_do_not_bleed(method):
+    result = upsample(np.array([[2000, 2000, 0, 0]] * 2, np.uint16), 2, method=method)
+    assert result.tolist() == [[2000] * 4 + [0] * 4] * 4
+
+
+def test_values_that_are_not_finite_stay_where_they_are(method):
+    depth = np.full((8, 8), 2.0)
+    depth[1, 1], depth[4, 6], depth[7, 0] = np.nan, np.inf, -np.inf
+    result = upsample(depth, 4, method=method)
+    assert np.isnan(result).sum() == 48 and np.all(result[~np.isnan(result)] == 2)
+
+
+def test_lidar_lines_are_filled(method):
+    depth = np.zeros((16, 16), np.float32)
+    depth[::4] = 10
+    assert np.all(upsample(depth, 1, method=method, fill_holes=True) == 10)
+
+
+def test_scattered_points_are_filled_better_than_by_their_nearest(method):
+    scene, sparse = view(scale=1, sensor=Sensor("point", missing=0.95))
+    ours, nearest = (upsample(sparse, guide=scene.color, method=m, fill_holes=True) for m in (method, "nearest"))
+    assert mae(ours, scene) < 0.9 * mae(nearest, scene)
+
+
+@pytest.mark.parametrize("scale", [4, 8])
+def test_texture_is_not_copied_into_depth(method, scale):
+    def plane(shape):
+        down, across = ((np.arange(count) + 0.5) / count for count in shape)
+        return 1 + 0.7 * down[:, None] + 1.9 * across
+
+    shape = 24 * scale, 32 * scale
+    stripes = np.broadcast_to(np.arange(shape[1]) // 5 % 2 * 255, shape).astype(np.uint8)
+    error = np.abs(upsample(plane((24, 32)), guide=stripes, method=method) - plane(shape))
+    assert error[scale:-scale, scale:-scale].max() < 0.001
+
+
+def test_units_and_offsets_give_the_same_surface(method):
+    scene, depth = view()
+    metres = upsample(depth, guide=scene.color, method=method)
+    millimetres = upsample(depth * 1000, guide=scene.color, method=method)
+    further = upsample(depth + 50, guide=scene.color, method=method)
+    np.testing.assert_allclose(millimetres / 1000, metres, atol=0.001)
+    np.testing.assert_allclose(further - 50, metres, atol=0.002)
+
+
+def test_one_wild_reading_changes_nothing_far_away(method):
+    scene, depth = view(shape=(256, 384))
+    depth = np.interp(depth, (depth.min(), depth.max()), (1000, 3000)).astype(np.uint16)
+    wild = depth.copy()
+    wild[6, 6] = 60_000
+    before, after = (upsample(d, guide=scene.color, method=method).astype(int) for d in (depth, wild))
+    assert np.abs(after - before)[:, 128:].max() <= 1 and np.abs(after - before)[128:].max() <= 1
+
+
+def test_odd_ratios_have_the_exact_size_and_no_shift(method):
+    ramp = upsample(np.array([[1.0, 2, 3]] * 3), size=(5, 5), method=method)
+    np.testing.assert_allclose(ramp[2, 1:4], [1.4, 2, 2.6], atol=0.001)
+    ramp = np.broadcast_to(np.arange(64, dtype=np.float32) + 100, (48, 64))
+    result = upsample(ramp, guide=np.zeros((360, 480, 3), np.uint8), method=method)
+    assert result.shape == (360, 480)
+    np.testing.assert_allclose(result[180, 8:-8], ((np.arange(480) + 0.5) / 7.5 + 99.5)[8:-8], atol=0.01)
+
+
+def test_disparity_grows_with_the_width(method):
+    assert np.all(upsample(np.full((4, 4), 10.0), 4, disparity=True, method=method) == 40)
+
+
+@pytest.mark.parametrize("sensor", [Sensor("bicubic"), Sensor("point"), Sensor(noise=0.02), Sensor(step=0.05)])
+@pytest.mark.parametrize("scale", [2, 4, 7.5, 16])
+def test_it_beats_bicubic_with_fewer_flying_pixels(method, sensor, scale):
+    scene, depth = view(1, (240, 240), scale, sensor)
+    ours, bicubic = (evaluate(upsample(depth, guide=scene.color, method=m), scene.depth) for m in (method, "bicubic"))
+    assert ours.mae < 0.75 * bicubic.mae and ours.flying < 0.7 * bicubic.flying
+
+
+def test_a_true_guide_helps_and_a_bad_one_costs_little(method):
+    scene, depth = view(2, (256, 320))
+    alone = mae(upsample(depth, 4, method=method), scene)
+
+    def share(guide):
+        return mae(upsample(depth, guide=guide, method=method), scene) / alone
+
+    assert share(scene.color) < 0.9
+    for bad in np.roll(scene.color, (2, 3), (0, 1)), scene.color[::-1, ::-1], scene.color // 40:
+        assert share(bad) < 1.1
+
+
+def test_a_guide_means_the_same_in_any_format(method):
+    scene, depth = view()
+    rgb = scene.color
+    rgb[0, 0] = 255
+    right = upsample(depth, guide=rgb, method=method)
+    for guide in np.dstack([rgb, rgb[..., :1] * 0 + 255]), rgb.astype(np.uint16) * 257, rgb / 255, rgb.astype(float):
+        assert np.abs(upsample(depth, guide=guide, method=method) - right).mean() < 0.002
+
+
+def test_low_confidence_readings_count_for_less(method):
+    scene, depth = view(3)
+    rng = np.random.default_rng(0)
+    doubtful = rng.random(depth.shape) < 0.15
+    depth = depth + doubtful * rng.normal(0, 0.3, depth.shape)
+    told = upsample(depth, guide=scene.color, confidence=np.where(doubtful, 0.2, 1), method=method)
+    assert mae(told, scene) < 0.9 * mae(upsample(depth, guide=scene.color, method=method), scene)
+
+
+def test_tiles_leave_no_seams(method, monkeypatch):
+    scene, depth = view(4, (300, 450), 5)
+    whole = upsample(depth, guide=scene.color, method=method)
+    monkeypatch.setattr("depthsr.learned.tiles.LARGEST_SIDE", 160)
+    difference = np.abs(upsample(depth, guide=scene.color, method=method) - whole)
+    assert difference.mean() < 1e-4 and np.quantile(difference, 0.999) < 0.005

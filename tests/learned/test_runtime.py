@@ -1,0 +1,80 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from depthsr import Learned, Sensor, upsample
+from depthsr.learned.inputs import stages
+from depthsr.learned.settings import SHIPPED
+from depthsr.learned.traits import frame_traits
+from depthsr.scenes import generate_scene
+
+FLAT = np.ones((4, 4))
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout
+
+
+def test_the_default_path_loads_no_heavy_library():
+    code = "import sys, depthsr; depthsr.upsample([[1.0, 2], [3, 4]], 4); print(*sys.modules)"
+    assert not {"numba", "scipy", "skimage", "torch"} & set(python(code).split())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_4k_takes_under_a_gigabyte():
+    code = """
+import numpy as np, depthsr
+depth = np.random.default_rng(0).integers(1000, 3000, (144, 256), np.uint16)
+assert depthsr.upsample(depth, guide=np.zeros((2160, 3840, 3), np.uint8)).shape == (2160, 3840)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+    assert int(python(code)) < 1_000_000
+
+
+def test_the_weights_fit_in_eight_megabytes():
+    assert 0 < sum(path.stat().st_size for path in SHIPPED.iterdir()) < 8e6
+
+
+def test_a_weights_file_can_be_named(tmp_path):
+    (tmp_path / "mine.onnx").write_bytes(Learned("fast").path.read_bytes())
+    depth = np.random.default_rng(0).random((8, 8)) + 1
+    assert np.array_equal(upsample(depth, 2, method=Learned(tmp_path / "mine.onnx")), upsample(depth, 2, method="fast"))
+
+
+def test_bad_weights_are_named(tmp_path):
+    with pytest.raises(OSError, match="no weights file"):
+        upsample(FLAT, 2, method=Learned(tmp_path / "absent.onnx"))
+    (tmp_path / "cut.onnx").write_bytes(Learned().path.read_bytes()[:5000])
+    with pytest.raises(ValueError, match="not a depthsr weights file"):
+        upsample(FLAT, 2, method=Learned(tmp_path / "cut.onnx"))
+    with pytest.raises(ValueError, match="for a burst, not for a frame"):
+        upsample(FLAT, 2, method=Learned(SHIPPED / "fusion.onnx"))
+
+
+def test_a_device_that_is_not_there_says_what_to_install():
+    with pytest.raises((ImportError, ValueError), match="install"):
+        upsample(FLAT, 2, device="cuda:63")
+    with pytest.raises(ValueError, match='pass "cpu", "cuda"'):
+        upsample(FLAT, 2, device="gpu")
+
+
+def test_large_scales_take_several_passes():
+    assert stages((10, 20), (50, 100)) == [(50, 100)]
+    assert stages((10, 20), (75, 150)) == [(40, 80), (75, 150)]
+    assert stages((10, 20), (320, 640)) == [(40, 80), (160, 320), (320, 640)]
+
+
+def test_traits_tell_sensors_and_guides_apart():
+    rng = np.random.default_rng(5)
+    scene = generate_scene(rng)
+
+    def traits(sensor, color=scene.color):
+        small = color.reshape(96, 4, 96, 4, 3).mean((1, 3)) / 255
+        return frame_traits(sensor.capture(scene.depth, (96, 96), rng), small)
+
+    point, area, blurred = traits(Sensor("point")), traits(Sensor()), traits(Sensor(blur=0.6))
+    assert point[0] > area[0] + 1 and point[2] < area[2] < blurred[2]
+    assert traits(Sensor(), scene.color[::-1, ::-1])[5] < area[5] - 0.3
+    assert traits(Sensor(), np.roll(scene.color, 2, 1))[6] > area[6] + 0.5

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+import torch
+
+from depthsr import Learned, Sensor, upsample
+from depthsr.learned.enlarging import enlarge
+from depthsr.learned.training import weights
+from depthsr.scenes import generate_scene
+from depthsr.torch import Upsampler
+
+both = pytest.mark.parametrize("model", ["learned", "fast"])
+
+
+def batch(small, large):
+    rng = np.random.default_rng(0)
+    scenes = [generate_scene(rng, large) for _ in range(2)]
+    depths = [Sensor(noise=0.01, missing=0.05).capture(scene.depth, small, rng) for scene in scenes]
+    return np.stack(depths), np.stack([scene.color for scene in scenes])
+
+
+@both
+@pytest.mark.parametrize("small", [(30, 45), (12, 18), (90, 135)])
+def test_pytorch_and_onnx_runtime_agree(model, small):
+    depths, colors = batch(small, (90, 135))
+    with torch.no_grad():
+        ours = Upsampler(model)(torch.from_numpy(depths)[:, None], torch.from_numpy(colors).permute(0, 3, 1, 2))
+    theirs = [upsample(depth, guide=color, method=model) for depth, color in zip(depths, colors, strict=True)]
+    np.testing.assert_allclose(ours[:, 0], theirs, atol=2e-3)
+
+
+@both
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_the_gpu_path_agrees(model, device):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    (depth, _), (color, _) = batch((24, 32), (96, 128))
+    graph = weights.as_graph(weights.load(Learned(model).path).to(device))
+    right = upsample(depth, guide=color, method=model, fill_holes=True)
+    assert np.abs(enlarge(graph, depth, (96, 128), color, None) - right).mean() < 1e-3
+
+
+@both
+def test_gradients_reach_the_depth_and_the_weights(model):
+    depth = torch.from_numpy(batch((12, 16), (48, 64))[0])[:, None].requires_grad_()
+    upsampler = Upsampler(model)
+    upsampler(depth, scale=4, fill_holes=True).mean().backward()
+    assert depth.grad.isfinite().all() and not depth.grad[depth.isnan()].any()
+    assert depth.grad.sum().item() == pytest.approx(1, abs=0.01)  # raising every reading raises the result as much
+    assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in upsampler.parameters())
+
+
+def test_a_tiny_map_and_bad_batches():
+    upsampler = Upsampler("fast")
+    assert torch.equal(upsampler(torch.full((1, 1, 1, 2), 3.0), scale=2), torch.full((1, 1, 2, 4), 3.0))
+    with pytest.raises(ValueError, match="batch, 1, height, width"):
+        upsampler(torch.ones(4, 4), scale=2)
+    with pytest.raises(ValueError, match="depth map 1 of the batch"):
+        upsampler(torch.tensor([1.0, 0]).reshape(2, 1, 1, 1), scale=2)
