@@ -40,7 +40,8 @@ def recover(edges, pair, stride):
         for x in range(0, padded.shape[1] - size + 1, stride)
     ]
     features = np.array([padded[box].ravel() for box in boxes]) @ pair.projection
-    total, weight, taper = np.zeros(padded.shape), np.zeros(padded.shape), np.outer(pair.taper, pair.taper)
+    bell = np.exp(-(((np.arange(size) - size // 2) * 3.6 / size) ** 2) / 2)
+    total, weight, taper = np.zeros(padded.shape), np.zeros(padded.shape), np.outer(bell, bell)
     for box, patch in zip(boxes, omp(features, pair.coarse, pair.sparsity) @ pair.fine, strict=True):
         total[box] += taper * patch.reshape(size, size)
         weight[box] += taper

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from depthsr.atomic import replacing
@@ -39,11 +38,6 @@ class DictionaryPair:
     def gram(self) -> np.ndarray:
         return self.coarse @ self.coarse.T
 
-    @cached_property
-    def taper(self) -> np.ndarray:
-        """A patch knows most about its middle, so that is what counts most where patches overlap."""
-        return cv2.getGaussianKernel(self.patch, self.patch / 3.6, cv2.CV_32F).ravel()
-
     def recover(self, edges: np.ndarray, stride: int) -> np.ndarray:
         """From a boolean map of coarse edges, how likely each pixel is to lie beside a true step, from 0 to 1."""
         size = self.patch
@@ -55,7 +49,7 @@ class DictionaryPair:
         for top, band in in_blocks(partial(self._recover_band, padded, occupied, stride), len(occupied), BAND):
             total[top : top + len(band)] += band
         inner = np.s_[size:-size, size:-size]
-        return (total[inner] / patches.overlap(padded.shape, self.taper, stride)[inner]).clip(0, 1)
+        return (total[inner] / patches.overlap(padded.shape, patches.taper(size), stride)[inner]).clip(0, 1)
 
     def _recover_band(
         self, edges: np.ndarray, occupied: np.ndarray, stride: int, start: int, stop: int
@@ -64,8 +58,10 @@ class DictionaryPair:
         rows, columns = (stride * index for index in np.nonzero(occupied[start:stop]))
         features = patches.cut(band, rows, columns, self.patch).astype(np.float32) @ self.projection
         codes = sparse.encode(features, self.coarse, self.sparsity, self.gram)
-        total, tapered = np.zeros(band.shape, np.float32), self.fine * np.outer(self.taper, self.taper).ravel()
-        patches.paste(total, rows, columns, self.patch, sparse.decode(codes, tapered))
+        total, taper = np.zeros(band.shape, np.float32), patches.taper(self.patch)
+        patches.paste(
+            total, rows, columns, self.patch, sparse.decode(codes, self.fine * np.outer(taper, taper).ravel())
+        )
         return start * stride, total
 
 
@@ -89,8 +85,8 @@ def load_dictionary(path: str | os.PathLike[str]) -> dict[int, DictionaryPair]:
 @lru_cache(maxsize=4)
 def _load(path: Path, _stamp: tuple[int, ...]) -> dict[int, DictionaryPair]:
     try:
-        with np.lib.npyio.NpzFile(path) as arrays:
-            if sum(entry.file_size for entry in arrays.zip.infolist()) > MAX_DICTIONARY_BYTES:
+        with path.open("rb") as file, zipfile.ZipFile(file) as archive, np.lib.npyio.NpzFile(file) as arrays:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_DICTIONARY_BYTES:
                 raise ValueError(f"it holds over {MAX_DICTIONARY_BYTES >> 20} MB")
             if arrays["format_version"] != FORMAT_VERSION:
                 raise ValueError(f"its format is version {arrays['format_version']}, not {FORMAT_VERSION}")

@@ -31,7 +31,8 @@ def step_threshold(values: np.ndarray) -> np.ndarray:
     roughness = cv2.medianBlur(np.abs(cv2.Sobel(values, -1, 2, 2)), 5)
     # Edges raise the roughness, so take the lowest nearby. For white noise that is about 2.5 sigma.
     noise = cv2.erode(roughness, np.ones((7, 7), np.uint8)) / 2.5
-    return cv2.blur(RANGE_SHARE * robust_range(values)[1] + SLOPES * slope + NOISE_SIGMAS * noise, (3, 3))
+    threshold: np.ndarray = RANGE_SHARE * robust_range(values)[1] + SLOPES * slope + NOISE_SIGMAS * noise
+    return cv2.blur(threshold, (3, 3))
 
 
 def coarse_edges(values: np.ndarray, threshold: np.ndarray, shape: Shape, settings: EdgeGuided) -> np.ndarray:

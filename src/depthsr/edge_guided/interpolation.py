@@ -129,7 +129,7 @@ def _filter_near_edges(
                             gaussian = rows.weights[y, a] * columns.weights[x, b]
                             weights[a * SIDE + b] = gaussian * joined[a * SIDE + b] * np.float32(is_free)
                     for k in order:
-                        a, b = k // SIDE, k % SIDE
+                        a, b = int(k) // SIDE, int(k) % SIDE
                         if not weights[k]:
                             crossed = _crossing(barrier, y, x, rows.centers[i + a], columns.centers[j + b])
                             weights[k] = rows.weights[y, a] * columns.weights[x, b] * np.exp(-min(crossed, DENSEST))
@@ -178,7 +178,9 @@ def _crossing(barrier: np.ndarray, y: int, x: int, to_y: float, to_x: float) -> 
 
 
 @kernel
-def _surface_mean(values: np.ndarray, weights: np.ndarray, order: np.ndarray, tolerance: float, doubt: float) -> float:
+def _surface_mean(
+    values: np.ndarray, weights: np.ndarray, order: np.ndarray, tolerance: float, doubt: float
+) -> np.float32:
     """The weighted mean of the values within `tolerance` of the NEAR ones' median. The others count `doubt` as much."""
     above = below = median = np.float32(0)
     for k in order:

@@ -13,9 +13,9 @@ def occupied(marks: np.ndarray, size: int) -> np.ndarray:
 
 
 def cut(image: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: int) -> np.ndarray:
-    """The patches with the given corners. An image with channels gives all of them, one after another."""
-    windows = np.lib.stride_tricks.sliding_window_view(image, (size, size), axis=(0, 1))
-    return windows[rows, columns].reshape(len(rows), windows[0, 0].size)
+    """The patches with the given corners."""
+    windows = np.lib.stride_tricks.sliding_window_view(image, (size, size))
+    return windows[rows, columns].reshape(len(rows), size * size)
 
 
 @kernel
@@ -26,6 +26,11 @@ def paste(total: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: int, p
             line, values = total[rows[n] + y, columns[n] :], patches[n, y * size :]
             for x in range(size):
                 line[x] += values[x]
+
+
+def taper(size: int) -> np.ndarray:
+    """Weights along a patch's side. A patch knows most about its middle, so that counts most where patches overlap."""
+    return cv2.getGaussianKernel(size, size / 3.6, cv2.CV_32F).ravel()
 
 
 def overlap(shape: tuple[int, ...], window: np.ndarray, stride: int) -> np.ndarray:

@@ -108,8 +108,10 @@ def random_view(depths: Depths, scale: int, rng: Generator) -> np.ndarray:
 
     if not len(depths):
         return generate_scene(rng, (CROP, CROP)).depth
-    source = depths[rng.integers(len(depths))]
-    depth = np.rot90(as_depth(read_depth(source) if isinstance(source, str | os.PathLike) else source), rng.integers(4))
+    source = depths[int(rng.integers(len(depths)))]
+    depth = np.rot90(
+        as_depth(read_depth(source) if isinstance(source, str | os.PathLike) else source), int(rng.integers(4))
+    )
     depth = depth[::-1] if rng.random() < 0.5 else depth
     # Leave room for the crop to start at any phase of the sensor's grid.
     height, width = (max(min(CROP, (length - scale + 1) // scale * scale), 0) for length in depth.shape)

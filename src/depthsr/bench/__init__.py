@@ -1,0 +1,1 @@
+"""The experiments of both papers, and today's protocol. `depthsr bench` runs them."""
