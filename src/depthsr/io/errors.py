@@ -22,8 +22,9 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else str(error) or type(error).__name__
+        cause = " ".join(cause.split())[:200]
         raise Refusal(
-            f"{path} cannot be read as {kind} ({' '.join(cause.split())[:200]}); check that it is whole, or export it again"
+            f"{path} cannot be read as {kind} ({cause}); check that it is whole, or export it again"
         ) from error
 
 

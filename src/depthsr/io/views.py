@@ -97,7 +97,7 @@ def write_view(path: Path, view: View, output_scale: float | None = None, mesh: 
         write_depth(path, view.depth)
         return view.depth_scale
     if output_scale is None and (view.depth_scale is None or (view.disparity and view.depth_scale == 1)):
-        remedy = "--output-scale, the levels per pixel" if view.disparity else "--depth-scale (1 for metres)"
+        remedy = "--output-scale (levels per pixel)" if view.disparity else "--depth-scale (1 for metres)"
         raise ValueError(
             f"{path.suffix} holds only whole numbers, and the depth is {view.depth.dtype}; "
             f"give {remedy} to convert it, or write .npy or .tif, which keep its values"

@@ -56,9 +56,7 @@ def open_recording(
     recording = _open_layout(path, key, topic, color_topic, with_color=color is True)
     frames = recording.frames
     if not frames:
-        raise Refusal(
-            f"{path} holds no depth frames; give a folder of {', '.join(DEPTH_SUFFIXES)} files or a recording"
-        )
+        raise Refusal(f"{path} holds no depth frames; give a depth file, a bag, or the folder that holds the frames")
     if len(frames) > MAX_FRAMES:
         raise Refusal(f"{path} has {len(frames):,} frames, past the limit of {MAX_FRAMES:,}; split it")
     if color is False or not isinstance(color, bool):
@@ -71,6 +69,8 @@ def open_recording(
     frames = _with_distinct_names([_settle_cameras(replace(frame, **given_fields)) for frame in frames])
     notes = [note for note in recording.notes if camera is None or "--camera" not in note]
     has_color = any(frame.color_source for frame in frames)
+    if extrinsics is not None and not has_color:
+        raise Refusal("the extrinsics lead to a colour camera, and there is no colour; also give --guide")
     paired = [frame for frame in frames if frame.color_source or not has_color]
     if has_color and not paired[0].registered and (lacking := _lacking_for_registration(paired[0])):
         if extrinsics is not None or color_camera is not None or color is not True:
