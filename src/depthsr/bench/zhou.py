@@ -5,7 +5,6 @@ from functools import partial
 
 import cv2
 import numpy as np
-from PIL import Image
 from scipy.ndimage import median_filter
 
 from depthsr.bench.baselines import BASELINES
@@ -23,6 +22,7 @@ LEVELS = {"venus": 8, "tsukuba": 16}  # grey levels per disparity; Cones, Teddy 
 MEASURES = {"RMSE": 3, "SSIM": 4, "PSNR": 2, "percent of error": 2, "seconds": 4}  # with their digits
 PICTURED = "bicubic", "A+", "Zeyde", "Xie", "edge-guided"
 CROP = 64
+bicubic = built_in("bicubic")
 
 # The row "CNN" of the paper's five tables.
 VDSR_PRINTED = {
@@ -72,12 +72,6 @@ def compared_methods(study: Study, corpus: Corpus) -> dict[str, Method]:
     for name, baseline in study.each(BASELINES.items()):
         methods[name] = trained(baseline, cached(entry(study.cache, baseline, corpus), partial(baseline.train, corpus)))
     return {**methods, "edge-guided": built_in("edge-guided"), **study.own_methods}
-
-
-def bicubic(samples: np.ndarray, scale: int, guide: np.ndarray | None) -> np.ndarray:
-    """The literature's bicubic, as in MATLAB. OpenCV's rings more, which would flatter the other methods."""
-    size = samples.shape[1] * scale, len(samples) * scale
-    return np.array(Image.fromarray(samples).resize(size, Image.Resampling.BICUBIC))
 
 
 def median_baseline(samples: np.ndarray, scale: int, guide: np.ndarray | None) -> np.ndarray:

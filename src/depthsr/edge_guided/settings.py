@@ -42,7 +42,7 @@ class EdgeGuided:
     shock_time: float = 0.05  # how long the shock filter runs, in squared input pixels; 0 skips it
     sharpening: float = 0.5  # the shock filter's lambda; at 0 it only smooths along edges
     regions: bool = True  # False leaves out the test for connected regions, and keeps that for segments
-    blend: float = 3.0  # how much a pixel on an uncertain edge keeps of the other side; 0 puts each on one surface
+    blend: float = 3.5  # how much a pixel on an uncertain edge keeps of the other side; 0 puts each on one surface
 
     def __post_init__(self) -> None:
         _check(self, Integral, stride=(1, 21))

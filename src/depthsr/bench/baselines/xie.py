@@ -45,7 +45,7 @@ class Xie(Baseline):
     candidates: int = 5
     smoothness: float = 0.05
     shock_time: float = 0.125
-    blend: float = 3.0
+    blend: float = 3.5
 
     @property
     def settings(self) -> EdgeGuided:
