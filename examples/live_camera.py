@@ -20,8 +20,8 @@ def camera_frames(bag: str | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     pipeline, config = rs.pipeline(), rs.config()
     if bag:
         config.enable_device_from_file(bag, repeat_playback=False)
-    config.enable_stream(rs.stream.depth, 640, 480)
-    config.enable_stream(rs.stream.color, 640, 480, rs.format.rgb8)
+    config.enable_stream(rs.stream.depth, 640, 480, rs.format.z16, 0)  # 0: any frame rate
+    config.enable_stream(rs.stream.color, 640, 480, rs.format.rgb8, 0)
     to_color = rs.align(rs.stream.color)
     pipeline.start(config)
     try:

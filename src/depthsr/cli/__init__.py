@@ -1,6 +1,8 @@
 """The depthsr command: its verbs, and the one place where errors become messages."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 import warnings
@@ -84,12 +86,16 @@ def explain(error: BaseException) -> str:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: with 0 on success, 1 on an error or a skipped frame, 2 on bad usage, 130 on Ctrl-C."""
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if arguments is None:
+        # The process is ours. Loading libraries and exiting both run the collector over objects that are not garbage.
+        arguments = sys.argv[1:]
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
             warnings.filterwarnings("ignore", ".*decompression bomb")  # Pillow's limit is below ours.
-            build_app(*arguments[:1])(arguments, prog_name="depthsr")
+            build_app(*arguments[:1])(list(arguments), prog_name="depthsr")
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
