@@ -18,7 +18,7 @@ from depthsr.limits import MAX_DICTIONARY_BYTES
 
 SHIPPED = Path(__file__).with_name("dictionary.npz")
 FORMAT_VERSION = 1
-BAND = 64  # rows of patches that are recovered together
+BAND = 32  # rows of patches that are recovered together
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,10 @@ class DictionaryPair:
     @property
     def patch(self) -> int:
         return math.isqrt(len(self.projection))
+
+    @cached_property
+    def probes(self) -> np.ndarray:
+        return self.projection @ self.coarse.T
 
     @cached_property
     def gram(self) -> np.ndarray:
@@ -56,8 +60,7 @@ class DictionaryPair:
     ) -> tuple[int, np.ndarray]:
         band = edges[start * stride : (stop - 1) * stride + self.patch]
         rows, columns = (stride * index for index in np.nonzero(occupied[start:stop]))
-        features = patches.cut(band, rows, columns, self.patch).astype(np.float32) @ self.projection
-        codes = sparse.encode(features, self.coarse, self.sparsity, self.gram)
+        codes = sparse.pursue(patches.cut(band, rows, columns, self.patch), self.probes, self.gram, self.sparsity)
         total, taper = np.zeros(band.shape, np.float32), patches.taper(self.patch)
         patches.paste(
             total, rows, columns, self.patch, sparse.decode(codes, self.fine * np.outer(taper, taper).ravel())

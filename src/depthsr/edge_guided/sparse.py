@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthsr.compiled import kernel
-
-CHUNK = 256  # signals whose correlations with all atoms fit in the cache
+from depthsr.compiled import in_blocks, kernel
 
 
 class Codes(NamedTuple):
@@ -17,13 +15,20 @@ class Codes(NamedTuple):
     weights: np.ndarray
 
 
-def encode(signals: np.ndarray, atoms: np.ndarray, sparsity: int, gram: np.ndarray | None = None) -> Codes:
-    """OMP with up to `sparsity` of the unit-length float32 `atoms`. Pass `gram`, `atoms @ atoms.T`, to reuse it."""
-    gram = atoms @ atoms.T if gram is None else gram
+def encode(signals: np.ndarray, atoms: np.ndarray, sparsity: int) -> Codes:
+    """OMP with up to `sparsity` of the unit-length float32 `atoms`."""
+    probes, gram = atoms.T.copy(), atoms @ atoms.T
+    parts = in_blocks(lambda start, stop: pursue(signals[start:stop], probes, gram, sparsity), len(signals), 4096)
+    return Codes(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def pursue(signals: np.ndarray, probes: np.ndarray, gram: np.ndarray, sparsity: int) -> Codes:
+    """OMP, where `signals @ probes` are the correlations with the atoms, and `gram` those among the atoms.
+
+    A signal's zeros cost nothing, so a patch of edges is coded faster from its pixels than from its features.
+    """
     codes = Codes(np.zeros((len(signals), sparsity), np.int32), np.zeros((len(signals), sparsity), np.float32))
-    for start in range(0, len(signals), CHUNK):
-        part = slice(start, start + CHUNK)
-        _pursue(signals[part] @ atoms.T, gram, codes.indices[part], codes.weights[part])
+    _pursue(np.ascontiguousarray(signals, np.float32), probes, gram, *codes)
     return codes
 
 
@@ -85,13 +90,18 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _pursue(correlations: np.ndarray, gram: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> None:
+def _pursue(
+    signals: np.ndarray, probes: np.ndarray, gram: np.ndarray, indices: np.ndarray, weights: np.ndarray
+) -> None:
     """Batch OMP. Each chosen atom is made orthogonal to those before it, known only by its correlations with all."""
     sparsity, count = indices.shape[1], len(gram)
     directions, lengths = np.empty((sparsity, count), np.float32), np.empty(sparsity, np.float32)
-    factor = np.empty((sparsity, sparsity), np.float32)
-    for n in range(len(correlations)):
-        left, used, floor = correlations[n], 0, np.float32(0)
+    factor, left = np.empty((sparsity, sparsity), np.float32), np.empty(count, np.float32)
+    for n in range(len(signals)):
+        left[:], used, floor = 0, 0, np.float32(0)
+        for index, value in enumerate(signals[n]):
+            if value:
+                _add(left, value, probes[index])
         for k in range(sparsity):
             best = _largest(left)
             remaining = np.float32(1)
