@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from depthsr.limits import MAX_PIXELS, check_pixels
 
@@ -74,6 +75,11 @@ def resize_nearest(image: np.ndarray, shape: Shape) -> np.ndarray:
     """Nearest-neighbour resampling of any dtype. This is also how a hole keeps its extent."""
     columns = image.take(nearest_indices(image.shape[1], shape[1]), axis=1)
     return columns.take(nearest_indices(image.shape[0], shape[0]), axis=0)
+
+
+def resize_bicubic(values: np.ndarray, shape: Shape) -> np.ndarray:
+    """The literature's bicubic, for float32 depth without holes. Unlike OpenCV's, it keeps a plane flat."""
+    return np.array(Image.fromarray(values).resize(shape[::-1], Image.Resampling.BICUBIC))
 
 
 def resize(image: np.ndarray, shape: Shape, enlarge: int = cv2.INTER_CUBIC) -> np.ndarray:

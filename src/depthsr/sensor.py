@@ -6,10 +6,9 @@ from typing import Literal, get_args
 import cv2
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
 
 from depthsr.depth import fill_nearest
-from depthsr.grid import Shape, resize_nearest
+from depthsr.grid import Shape, resize_bicubic, resize_nearest
 from depthsr.randomness import displace, log_uniform, smooth_noise
 
 Kernel = Literal["area", "bicubic", "point"]
@@ -64,7 +63,7 @@ class Sensor:
         if self.blur:
             truth = cv2.GaussianBlur(truth, (0, 0), self.blur * scale, borderType=cv2.BORDER_REPLICATE)
         if self.kernel == "bicubic":
-            return np.array(Image.fromarray(truth).resize(shape[::-1], Image.Resampling.BICUBIC))
+            return resize_bicubic(truth, shape)
         if self.kernel == "area":
             return cv2.resize(truth, shape[::-1], interpolation=cv2.INTER_AREA)
         # An even cell has no centre pixel, so each axis takes the one before it or the one after it.

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from depthsr.color import as_color
 from depthsr.depth import as_depth, fill_nearest, restore, to_float, with_confidence
 from depthsr.edge_guided import EdgeGuided
-from depthsr.grid import Shape, output_shape, resize, resize_nearest
+from depthsr.grid import Shape, output_shape, resize_bicubic, resize_nearest
 from depthsr.learned import Learned
 from depthsr.learned.enlarging import enlarge
 from depthsr.learned.runtime import load_graph
@@ -61,7 +61,7 @@ def upsample(
     elif isinstance(settings, EdgeGuided):
         result = settings.enlarge(values, shape)
     else:
-        result = (resize_nearest if settings == "nearest" else resize)(fill_nearest(values), shape)
+        result = (resize_nearest if settings == "nearest" else resize_bicubic)(fill_nearest(values), shape)
 
     if not fill_holes and missing.any():
         result[resize_nearest(missing, shape)] = np.nan

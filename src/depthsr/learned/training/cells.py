@@ -3,6 +3,9 @@
 The networks work on this layout throughout, since it makes one value per cell cheap to spread over its pixels.
 """
 
+from collections.abc import Sequence
+from functools import reduce
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -14,13 +17,19 @@ PIXELS = CELL * CELL
 def to_cells(images: Tensor) -> Tensor:
     """(N, H, W, C) to (N, C, 16, H/4, W/4)."""
     count, height, width, channels = images.shape
-    blocks = images.reshape(count, height // CELL, CELL, width // CELL, CELL, channels).permute(0, 5, 2, 4, 1, 3)
+    # In two steps, since ONNX Runtime is several times faster on transposes that move one axis or keep the last.
+    lines = images.reshape(count * height, width // CELL, CELL * channels).transpose(1, 2)
+    blocks = lines.reshape(count, height // CELL, CELL, CELL, channels, width // CELL).permute(0, 4, 2, 3, 1, 5)
     return blocks.reshape(count, channels, PIXELS, height // CELL, width // CELL)
 
 
 def from_cells(cells: Tensor) -> Tensor:
     """(N, 16, h, w) to (N, 4h, 4w)."""
     return F.pixel_shuffle(cells, CELL)[:, 0]
+
+
+def dot(first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
+    return reduce(torch.add, map(torch.mul, first, second))
 
 
 def highest(cells: Tensor, window: int) -> Tensor:
@@ -89,7 +98,9 @@ class Resampler:
 
     @staticmethod
     def _across(small: Tensor, index: Tensor) -> Tensor:
-        return small[:, :, :, index]
+        # Gathering whole lines between two transposes is faster than gathering single values.
+        wide = small.transpose(2, 3)[:, :, index.flatten()].transpose(2, 3)
+        return wide.reshape(*small.shape[:3], CELL, -1)
 
     @staticmethod
     def _down(wide: Tensor, index: Tensor) -> Tensor:

@@ -61,7 +61,7 @@ class FrameExamples:
         # A later pass learns from what the network itself makes of the earlier ones.
         frame = last_pass(as_graph(self.network), sign * values, truth.shape, guide, confidence)
         inputs = frame.window(slice(0, SIDE), slice(0, SIDE))
-        features, anchors, _, _ = describe(*map(torch.from_numpy, inputs.values()), self.network.design.thorough)
+        features, anchors, _ = describe(*map(torch.from_numpy, inputs.values()), self.network.design.thorough)
         counted = known.astype(np.float32)
         if sensor.missing < 0.5 and sensor.line_spacing == 1:
             counted[resize_nearest(np.isnan(values), truth.shape)] *= (

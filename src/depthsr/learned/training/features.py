@@ -4,13 +4,14 @@ Every depth feature is a difference divided by a local range, so units, offsets,
 of themselves. A small network ignores raw colour, so it is also shown what the colour says about depth.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from depthsr.learned.training.cells import PIXELS, Resampler, highest, local_mean, lowest, neighbours, to_cells
+from depthsr.learned.training.cells import PIXELS, Resampler, dot, highest, local_mean, lowest, neighbours, to_cells
 from depthsr.learned.traits import TRAIT_COUNT
 
 FLAT = 1e-4  # of the frame's spread: a smaller range counts as this one
@@ -25,6 +26,22 @@ class Anchors(NamedTuple):
     high: Tensor
     narrow: Tensor  # the range of depth in 3×3 cells, and in 7×7
     wide: Tensor
+
+
+class Bounds(NamedTuple):
+    """What holds whatever the network says, per cell."""
+
+    floor: Tensor  # no overshoot past what was read nearby
+    ceiling: Tensor
+    leeway: Tensor  # no departure from a plane that the readings follow
+    two_levels: Tensor  # nothing in mid-air where every reading lies on one of two flat surfaces
+
+    def apply(self, result: Tensor, at: Anchors) -> Tensor:
+        result = torch.minimum(result, torch.minimum(at.bilinear + self.leeway, self.ceiling))
+        result = torch.maximum(result, torch.maximum(at.bilinear - self.leeway, self.floor))
+        middle, half = (at.high + at.low) / 2, (at.high - at.low) / 2
+        away = result - middle
+        return result + away.sign() * F.relu(self.two_levels * half * 0.98 - away.abs())
 
 
 def cue_count(thorough: bool) -> int:
@@ -43,8 +60,8 @@ def wrongness(error: Tensor, at: Anchors) -> Tensor:
 
 def describe(
     depth: Tensor, samples: Tensor, guide: Tensor, rows: Tensor, columns: Tensor, traits: Tensor, thorough: bool
-) -> tuple[Tensor, Anchors, Tensor, Tensor]:
-    """Features and anchors as cells, and the least and the most that each output pixel may be.
+) -> tuple[Tensor, Anchors, Bounds]:
+    """Features, anchors and bounds, all as cells.
 
     The arguments are those of `Prepared.window`.
     """
@@ -61,13 +78,13 @@ def describe(
     wide = wide_high - wide_low + FLAT
     narrow = high - low + 0.05 * wide
 
-    detail = color - coarse_color
+    detail = (color - coarse_color).unbind(1)
     slopes, fit = _regress(bilinear.mean(1, keepdim=True), coarse_color.mean(2), narrow)
     luma, chroma = _opponents(detail)
     contrast = local_mean(luma.abs().mean(1, keepdim=True)) + 0.015
     per_pixel = [
         (bilinear - mean) * (2 / narrow),
-        _weighted_sum(detail, slopes[:, :, None] * 2).clamp(-2, 2),
+        dot(detail, (slopes * 2).split(1, 1)).clamp(-2, 2),
         luma * (0.5 / contrast),
     ]
     if thorough:
@@ -89,9 +106,10 @@ def describe(
         traits[:, :-1, None, None] + torch.zeros_like(mean),
     ]
     anchors = Anchors(bilinear, nearest, low, high, narrow, wide)
-    # No overshoot past what was read nearby, and no departure from a plane that the readings follow.
-    least, most = torch.maximum(bilinear - 3 * bend, floor), torch.minimum(bilinear + 3 * bend, ceiling)
-    return torch.cat(per_pixel + per_cell, 1), anchors, least, most
+    between = torch.minimum(nearest - low, high - nearest).amax(1, keepdim=True)
+    two_levels = highest(torch.maximum(between, torch.minimum(low - wide_low, wide_high - high)), 3) < 0.01 * wide
+    two_levels = two_levels & (wide > 0.15 + 20 * noise)  # a small step may be quantisation, which should be smoothed
+    return torch.cat(per_pixel + per_cell, 1), anchors, Bounds(floor, ceiling, 3 * bend, two_levels)
 
 
 def _bend(depth: Tensor) -> Tensor:
@@ -101,12 +119,8 @@ def _bend(depth: Tensor) -> Tensor:
     return torch.maximum(F.pad(along, (1, 1, 0, 0), "replicate"), F.pad(down, (0, 0, 1, 1), "replicate"))
 
 
-def _weighted_sum(colors: Tensor, weights: Tensor) -> Tensor:
-    return (colors * weights).sum(1)
-
-
-def _opponents(color: Tensor) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-    red, green, blue = color.unbind(1)
+def _opponents(color: Sequence[Tensor]) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    red, green, blue = color
     luma = (red + green + blue) * (1 / 3)
     return luma, (red - luma, blue - luma)
 
@@ -140,10 +154,12 @@ def _regress(depth: Tensor, color: Tensor, spread: Tensor) -> tuple[Tensor, Tens
 
 def _joint_bilateral(resample: Resampler, depth: Tensor, shades: Tensor, color: Tensor, contrast: Tensor) -> Tensor:
     """Each pixel as a blend of the four readings around it, favouring those of its own colour."""
-    tolerance, total, weights = 0.5 * contrast * contrast, 0.0, 0.0
+    channels, tolerance = color.unbind(1), 0.5 * contrast * contrast
+    total = weights = torch.zeros_like(tolerance)
     for corner, closeness in resample.corners(torch.cat([depth, shades], 1)):
-        difference = corner[:, 1:] - color
-        likeness = tolerance / (_weighted_sum(difference, difference) + tolerance)
+        reading, *shade = corner.unbind(1)
+        difference = [theirs - own for theirs, own in zip(shade, channels, strict=True)]
+        likeness = tolerance / (dot(difference, difference) + tolerance)
         weight = closeness * likeness * likeness
-        total, weights = total + weight * corner[:, 0], weights + weight
-    return torch.as_tensor(total / weights)
+        total, weights = total + weight * reading, weights + weight
+    return total / weights

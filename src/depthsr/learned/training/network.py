@@ -1,8 +1,6 @@
 """The single-frame network: it proposes four surfaces at each pixel, and chooses between them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from depthsr.learned.inputs import prepare
-from depthsr.learned.training.cells import PIXELS, from_cells
+from depthsr.learned.training.cells import PIXELS, dot, from_cells
 from depthsr.learned.training.features import Anchors, cue_count, describe, feature_count, wrongness
 from depthsr.learned.training.unet import Residual, UNet
 
@@ -50,7 +48,7 @@ class Head(nn.Module):
         # The cues bypass the network, which only says how far to trust each in each cell.
         cues = features[:, : self.cues * PIXELS].float().split(PIXELS, 1)
         gates = self.gates(hidden).float().split(1, 1)
-        upward, shading = (_dot(gates[n::2], cues) for n in (0, 1))
+        upward, shading = (dot(gates[n::2], cues) for n in (0, 1))
         offsets, votes = self.offsets(hidden).float().split(PIXELS, 1), self.votes(hidden).float().split(PIXELS, 1)
         narrow, wide = at.narrow / 4, at.wide / 4
         surfaces = [
@@ -62,7 +60,7 @@ class Head(nn.Module):
         odds = [torch.exp((2 * vote - 1).clamp(-30, 30)) for vote in (votes[0] - upward, votes[1] + upward, votes[2])]
         smooth_share = 1 / (1 + odds[0] + odds[1] + odds[2])
         shares = [smooth_share, *(smooth_share * each for each in odds)]
-        return Choice(surfaces, shares, _dot(shares, surfaces))
+        return Choice(surfaces, shares, dot(shares, surfaces))
 
 
 class Network(nn.Module):
@@ -90,8 +88,8 @@ class Network(nn.Module):
         self, depth: Tensor, samples: Tensor, guide: Tensor, rows: Tensor, columns: Tensor, traits: Tensor
     ) -> Tensor:
         """(N, H, W) depth from the arrays of `Prepared.window`."""
-        features, at, least, most = describe(depth, samples, guide, rows, columns, traits, self.design.thorough)
-        return from_cells(torch.minimum(torch.maximum(self.choices(features, at)[-1].result, least), most))
+        features, at, bounds = describe(depth, samples, guide, rows, columns, traits, self.design.thorough)
+        return from_cells(bounds.apply(self.choices(features, at)[-1].result, at))
 
     def graph_inputs(self) -> tuple[dict[str, Tensor], dict[str, list[int]]]:
         """Inputs to trace the graph with, and their axes that may have any length."""
@@ -114,11 +112,7 @@ class Network(nn.Module):
         # A softmax that has saturated passes no gradient through the error, but does through the likelihood.
         width = 0.08 * at.wide
         fits = [torch.exp(-((surface - truth).abs() / width).clamp(max=12)) for surface in final.surfaces]
-        surprise = -torch.log(_dot(final.shares, fits) + 1e-9) * width
+        surprise = -torch.log(dot(final.shares, fits) + 1e-9) * width
         linear = error + 0.3 * (surprise + sum((draft.result - truth).abs() for draft in drafts))
         root_mean_square = ((error * error * square_weight).mean((1, 2, 3)) + 1e-4).sqrt().mean()
         return (linear * weight + wrongness(error, at) * strictness).mean() + root_mean_square
-
-
-def _dot(first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
-    return reduce(torch.add, map(torch.mul, first, second))
