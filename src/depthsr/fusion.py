@@ -14,6 +14,8 @@ from depthsr.camera import Camera, as_pose
 from depthsr.color import as_color, white_level
 from depthsr.depth import as_depth, restore, to_float
 from depthsr.grid import Shape, check_aspect, describe, output_shape
+from depthsr.learned.runtime import Graph, load_graph
+from depthsr.learned.settings import SHIPPED, Learned
 from depthsr.limits import check_burst
 from depthsr.motion import Burst
 from depthsr.photogeometric import Photogeometric
@@ -22,7 +24,12 @@ from depthsr.threads import limit_opencv
 if TYPE_CHECKING:
     from depthsr.photogeometric.solver import Round
 
-SETTINGS = {"photogeometric": Photogeometric(), "map-l2": Photogeometric.map_l2(), "map-l1": Photogeometric.map_l1()}
+SETTINGS = {
+    "learned": Photogeometric(coupling=0),  # the network brings in the colour
+    "photogeometric": Photogeometric(),
+    "map-l2": Photogeometric.map_l2(),
+    "map-l1": Photogeometric.map_l1(),
+}
 METHODS = tuple(SETTINGS)
 
 
@@ -48,7 +55,7 @@ def fuse(
     *,
     size: Shape | None = None,
     reference: int | None = None,
-    method: str | Photogeometric = "photogeometric",
+    method: str | Photogeometric | Learned = "learned",
     camera: Camera | None = None,
     poses: Iterable[ArrayLike | None] | None = None,
     depth_scale: float | None = None,
@@ -64,7 +71,7 @@ def fuse(
         scale: How many times larger the result is. `size`, as (height, width), overrides it. With neither, the result
             takes the colours' size.
         reference: The index of the frame whose view the result shows; the middle one by default.
-        method: A name from `METHODS`, or `Photogeometric` settings.
+        method: A name from `METHODS`, `Photogeometric` settings, or `Learned(path)` for a fusion network of your own.
         camera: The intrinsics, for any image size. With them the camera's motion is fitted as a rigid one.
         poses: One 4x4 camera-to-world matrix in metres, or None, per frame. They need only be roughly right.
         depth_scale: Stored units per metre, which ties `poses` to the depth: 1000 for integers by default, else 1.
@@ -72,10 +79,12 @@ def fuse(
         fill_holes: Also fill the pixels that no frame saw.
         progress: Called with (steps done, steps in all).
     """
-    from depthsr.photogeometric.reconstruction import Reconstruction  # brings Numba, which is slow to load
+    # These bring Numba, which is slow to load.
+    from depthsr.photogeometric.evidence import refine
+    from depthsr.photogeometric.reconstruction import Reconstruction
 
     limit_opencv()
-    settings = _settings(method)
+    settings, network = _choose(method)
     frames = _same_frames(depths, as_depth, "depth")
     pictures = None if colors is None else _same_frames(colors, as_color, "colour")
     _check_count(pictures, len(frames), "colour frame")
@@ -93,9 +102,17 @@ def fuse(
     steps = _relative_poses(poses, camera, len(frames), index, units)
     burst = Burst(values, pictures, index, white, disparity, _intrinsics(camera, small), steps)
 
-    total, done = len(frames) + settings.rounds + 1, itertools.count(1)
-    reconstruction = Reconstruction(burst, shape, settings, lambda: progress(next(done), total) if progress else None)
+    total, done = len(frames) + settings.rounds + 1 + (network is not None), itertools.count(1)
+
+    def tick() -> None:
+        if progress:
+            progress(next(done), total)
+
+    reconstruction = Reconstruction(burst, shape, settings, tick)
     depth = reconstruction.solve()
+    if network:
+        depth = refine(reconstruction, network)
+        tick()
     seen = reconstruction.seen()
     confidence = reconstruction.confidence(depth) * seen
     if not fill_holes:
@@ -109,12 +126,16 @@ def fuse(
     return Fusion(restore(depth, frames[0].dtype), confidence, tuple(reconstruction.history), enlarge_color)
 
 
-def _settings(method: Any) -> Photogeometric:
+def _choose(method: Any) -> tuple[Photogeometric, Graph | None]:
+    """The solver's settings, and the network that refines its result, if any."""
     if isinstance(method, Photogeometric):
-        return method
-    if not isinstance(method, str) or method not in SETTINGS:
-        raise ValueError(f"method is {method!r}; choose one of {', '.join(METHODS)}, or pass Photogeometric(...)")
-    return SETTINGS[method]
+        return method, None
+    if not isinstance(method, Learned) and not (isinstance(method, str) and method in METHODS):
+        raise ValueError(f"method is {method!r}; choose one of {', '.join(METHODS)}, or pass Photogeometric or Learned")
+    if isinstance(method, str) and method != "learned":
+        return SETTINGS[method], None
+    path = SHIPPED / "fusion.onnx" if method in ("learned", Learned()) else method.path  # type: ignore[union-attr]
+    return SETTINGS["learned"], load_graph(path, kind="burst")
 
 
 def _same_frames(

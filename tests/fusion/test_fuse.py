@@ -55,6 +55,29 @@ def test_the_guided_filter_term_pulls_depth_towards_the_colour(capture):
     np.testing.assert_array_equal(blind, fuse(depths, None, 4, method=Photogeometric(coupling=0)).depth)
 
 
+def test_the_network_improves_on_the_solver_and_on_one_frame(scene, capture):
+    depths, colors = capture(parallax=1)
+    results = [fuse(depths, colors, 4, reference=0, method=name).depth for name in ("learned", "photogeometric")]
+    learned, *others = (
+        depthsr.evaluate(depth, scene.depth) for depth in (*results, depthsr.upsample(depths[0], 4, guide=colors[0]))
+    )
+    assert all(learned.mae < 0.9 * other.mae and learned.flying < other.flying for other in others)
+
+
+@pytest.mark.parametrize("others", ["none", "copies", "empty", "unrelated"])
+def test_where_other_frames_do_not_help_the_result_is_upsamples(capture, others):
+    (depth,), (color,) = capture(1)
+    extra = {"copies": (depth, color), "empty": (0 * depth, color), "unrelated": (depth[::-1, ::-1], color[::-1, ::-1])}
+    frames = [(depth, color)] + ([] if others == "none" else [extra[others]] * 2)
+    result = fuse(*zip(*frames, strict=True), 4, reference=0)
+    np.testing.assert_array_equal(result.depth, depthsr.upsample(depth, 4, guide=color))
+
+
+def test_a_noisy_step_has_no_flying_pixels_and_no_rim():
+    frames = np.tile([1.0, 1, 3, 3], (6, 4, 1)) + np.random.default_rng(0).normal(0, 0.002, (6, 4, 4))
+    np.testing.assert_allclose(fuse(frames, None, 4).depth, np.tile([1] * 8 + [3] * 8, (16, 1)), atol=0.04)
+
+
 @robust_methods
 def test_error_falls_as_confidence_rises(scene, capture, method):
     result = fuse(*capture(parallax=1), 4, reference=0, method=method)

@@ -7,6 +7,7 @@ from scipy import ndimage
 from depthsr.photogeometric import kernels
 from depthsr.photogeometric.imaging import Imaging, Normal, estimate_blur
 from depthsr.photogeometric.priors import DECAY, GUIDED_EPSILON, guided_filter, link_totals, variation_links
+from depthsr.photogeometric.settling import settle
 from depthsr.scenes import generate_scene
 from depthsr.sensor import Sensor
 
@@ -99,6 +100,14 @@ def test_the_guided_filter_matches_a_regression_in_each_window():
         offsets[at] = x.mean() - slopes[at] * q.mean()
     expected = ndimage.uniform_filter(slopes, 3) * guide + ndimage.uniform_filter(offsets, 3)
     np.testing.assert_allclose(guided_filter(image, guide[None]), expected, atol=1e-4)
+
+
+def test_settling_lands_pixels_beside_a_step_and_leaves_slopes_and_thin_things():
+    image = np.tile(np.array([0] * 10 + [9, 94] + [100] * 10 + [50] + [100] * 10, np.float32), (12, 1))
+    expected = np.tile([0] * 11 + [100] * 11 + [50] + [100] * 10, (12, 1))
+    np.testing.assert_allclose(settle(image, 0.3), expected, atol=0.5)
+    slope = np.add.outer(np.arange(20, dtype=np.float32) * 3, np.arange(20, dtype=np.float32) * 7)
+    np.testing.assert_array_equal(settle(slope, 0.6), slope)
 
 
 @pytest.mark.parametrize("blur", [0, 0.25, 0.5])

@@ -7,9 +7,10 @@ import numpy as np
 
 from depthsr.motion.flow import optical_flow
 from depthsr.motion.trust import NoiseCurve, mismatch
-from depthsr.motion.views import BOX, Reference, View, inside, look_up, pixel_grid
+from depthsr.motion.views import BOX, Reference, View, pixel_grid
 
-CHANGED = 4.0  # the `mismatch` past which a place shows something new
+CHANGED = 7.0  # the `mismatch` past which a place shows something new
+STILL = 0.3  # pixels per frame
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,19 @@ def compare(view: View, previous: Reference) -> Change | None:
     rise = _rise(view, previous, flow)
     resting, following = (mismatch(view, view.depth - rise, where, previous) for where in (grid, flow))
     # Flow is never quite zero, and following its noise would itself be flicker.
-    moved = (cv2.blur(following, (9, 9)) < 0.6 * cv2.blur(resting, (9, 9)) - 0.05) & inside(flow, view.raw.shape)
+    moved = cv2.blur(following, (9, 9)) < 0.6 * cv2.blur(resting, (9, 9)) - 0.05
+    texture = (previous.grey or previous.depth).texture
+    moved |= np.average(np.hypot(*(flow - grid)) > STILL, weights=np.square(texture) + 1e-6) > 0.6  # the camera did
     positions, cost = np.where(moved, flow, grid), np.where(moved, following, resting)
     kept = cv2.dilate(cost, BOX) < CHANGED
-    if kept.mean() < 0.3:
+    if np.mean(cost < CHANGED / 2) < 0.4:
         return None
     own = np.where(view.valid, view.raw - rise, np.float32(np.nan))
     noise = NoiseCurve.measure(previous, positions[None, :, ::2, ::2], own[None, ::2, ::2], cost[None, ::2, ::2])
     shift = positions - grid
-    level, still = noise(view.depth), kept & (np.hypot(*shift) < 0.3)
-    lowest = np.where(still, cv2.erode(view.raw, BOX) - SL * level, np.float32(np.inf))
-    return Change(np.dstack(list(shift)), rise, level, kept, lowest, cv2.dilate(view.raw, BOX) + SL * level)
+    level, still = noise(view.depth), kept & (np.hypot(*shift) < STILL)
+    lowest = np.where(still, cv2.erode(view.raw, BOX) - 6 * level, np.float32(np.inf))
+    return Change(np.dstack(list(shift)), rise, level, kept, lowest, cv2.dilate(view.raw, BOX) + 6 * level)
 
 
 def _rise(view: View, previous: Reference, flow: np.ndarray) -> np.ndarray:
@@ -54,8 +57,4 @@ def _rise(view: View, previous: Reference, flow: np.ndarray) -> np.ndarray:
     weights = view.valid * precision * (np.abs(difference) < 4 * typical)
     window = (max(view.raw.shape) // 8 | 1,) * 2
     rise = cv2.blur(weights * difference, window) / (cv2.blur(weights, window) + 1e-3 / previous.noise)
-    return rise * (np.abs(rise) > RISE * previous.noise)
-
-
-RISE = 0.4
-SL = 6
+    return rise * (np.abs(rise) > 0.4 * previous.noise)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depthsr.motion.views import BOX, Reference, View, inside, look_up, match_exposure
+from depthsr.motion.views import Reference, View, inside, look_up, match_exposure
 
 MISMATCHED = 5  # the `mismatch` at which a sample has half its weight
 
@@ -74,15 +74,17 @@ class Judge:
 
     def __init__(self, reference: Reference, noise: NoiseCurve) -> None:
         view = reference.view
-        low, high = cv2.erode(view.raw, BOX), cv2.dilate(view.raw, BOX)
-        level = noise(view.depth)
-        # Deep inside a hole the reference knows nothing, so whatever another frame saw there is welcome.
-        blind = np.where(view.valid, 0, np.inf).astype(np.float32)
-        self.bounds = cv2.merge([low - 2.5 * level - blind, high + 2.5 * level + blind])
+        # Pixel (y, x) of the bounds holds the range of the four readings from (y - 1, x - 1) to (y, x).
+        padded, square = np.pad(view.raw, ((0, 1), (0, 1)), "edge"), np.ones((2, 2), np.uint8)
+        low, high = cv2.erode(padded, square), cv2.dilate(padded, square)
+        slack = 3 * noise(np.pad(view.depth, ((0, 1), (0, 1)), "edge"))
+        # Beside a hole the reference knows nothing, so whatever another frame saw there is welcome.
+        slack[cv2.dilate(np.pad(~view.valid, ((0, 1), (0, 1))).view(np.uint8), square) > 0] = np.inf
+        self.bounds = cv2.merge([low - slack, high + slack])
 
     def __call__(self, positions: np.ndarray, depth: np.ndarray, cost: np.ndarray) -> np.ndarray:
         """A weight from 0 to 1 for each sample of one frame, given its `mismatch`."""
-        bounds = look_up(self.bounds, positions, cv2.INTER_NEAREST)
+        bounds = look_up(self.bounds, positions + 0.5, cv2.INTER_NEAREST)
         seen = inside(positions, depth.shape) & ~np.isnan(depth)
         agrees = seen & (depth >= bounds[..., 0]) & (depth <= bounds[..., 1])
         weights = agrees * likeness(cost)

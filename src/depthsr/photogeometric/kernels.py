@@ -13,9 +13,9 @@ CHUNK = 1024  # pixels that stay in the first-level cache through all of a stenc
 
 
 @kernel
-def _cell(position: float, size: int) -> tuple[int, int, float]:
+def _cell(position: np.float32, size: int) -> tuple[int, int, np.float32]:
     """The pixels on either side of a position along one axis, and the share of the second."""
-    clamped = min(max(position, np.float32(0)), np.float32(size - 1))
+    clamped = np.minimum(np.maximum(position, np.float32(0)), np.float32(size - 1))
     first = int(clamped)
     return first, min(first + 1, size - 1), clamped - np.float32(first)
 

@@ -67,14 +67,14 @@ class Reconstruction:
                 coupling=settings.coupling if coupled else 0,
                 anchor=anchor,
             )
-            if settings.occlusion:
-                np.clip(self.solver.planes, *self.bounds(), out=self.solver.planes)
+            if self.blur < 1 / 3:  # with more, the bounds are too wide to matter
+                np.clip(self.solver.planes, *self._bounds(), out=self.solver.planes)
             self.history.append(Round(done.residual * self.unit, done.change * self.unit))
             self.tick()
         return self.solver.planes[0] * self.unit + self.level
 
-    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
-        """The range of the readings around each pixel, in the solver's unit. Samples that conflict would overshoot it."""
+    def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The range of the readings around each pixel, in the solver's unit. Conflicting samples overshoot it."""
         own, samples = self.burst.depths[self.burst.reference], self.solver.samples
         whole = (fill_nearest(own) - self.level) / self.unit
         low, high = cv2.erode(whole, BOX, iterations=3), cv2.dilate(whole, BOX, iterations=3)
@@ -100,7 +100,10 @@ class Reconstruction:
         """How many samples the other frames add around each pixel, per small pixel."""
         alignment, small = self.alignment, self.burst.depths.shape[1:]
         others = alignment.agreement * alignment.visible
-        others[self.burst.reference] = 0
+        # The same reading in the same place is no news, and that includes the reference's own.
+        grid, own = pixel_grid(small), self.burst.depths[self.burst.reference]
+        for weights, positions, depth in zip(others, alignment.positions, alignment.depths, strict=True):
+            weights[(np.abs(positions - grid).max(0) < 0.05) & (np.abs(depth - own) < 0.1 * self.unit)] = 0
         imaging = Imaging(alignment.positions, others > 0.02, small, 0)
         return resize(imaging.pool(imaging.pick(others), 0.7), self.shape, cv2.INTER_LINEAR)
 
@@ -110,7 +113,7 @@ class Reconstruction:
         return own if own.all() else own | self.solver.imaging.covered(self.solver.trust > 0.3)
 
     def confidence(self, depth: np.ndarray) -> np.ndarray:
-        """From 0 to 1, falling as the expected error grows: with few samples, samples that disagree, or a step nearby."""
+        """From 0 to 1, falling as the expected error grows: with few samples, ones that disagree, or a step nearby."""
         solver, imaging = self.solver, self.solver.imaging
         area = imaging.scales[0] * imaging.scales[1]
         count = imaging.pool(solver.trust, 0.5) * area + 0.01
