@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -10,12 +10,13 @@ from itertools import groupby, islice
 from pathlib import Path
 from queue import SimpleQueue
 
+import numpy as np
+
 from depthsr import __version__
 from depthsr.io.errors import PathLike
 from depthsr.io.journal import Entry, Fingerprints, Journal
 from depthsr.io.output import Output
-from depthsr.io.recordings import SINGLE_FILE, Frame, Recording, open_recording
-from depthsr.io.recordings.folders import PLAIN
+from depthsr.io.recordings import Frame, Recording, open_recording
 from depthsr.jobs import Fuse, Job, Upsample
 
 __all__ = ["Fuse", "Report", "Upsample", "run"]
@@ -44,6 +45,8 @@ class _Task:
     targets: list[int]
 
     def results(self) -> Iterator[tuple[str, Entry | str]]:
+        # Once it has freed a block this large, glibc keeps each frame's memory for the next, and spares page faults.
+        np.empty(30 * 2**20, np.uint8)
         render = self.job.start(self.context)
         for index in self.targets:
             frame = self.context[index]
@@ -85,9 +88,9 @@ def run(
     """
     recording = recording if isinstance(recording, Recording) else open_recording(recording)
     every, folder, source = recording.frames, Path(folder).absolute(), str(recording.path)
-    as_recording = recording.layout not in (PLAIN, SINGLE_FILE) and format != "ply"
+    as_recording = recording.has_layout and format != "ply"
     output = Output(as_recording, format, output_scale, mesh, any(frame.pose is not None for frame in every))
-    journal = Journal(folder)
+    journal, is_new = Journal(folder), not folder.exists()
     _check_destination(recording, output, journal)
     keys = _keys(every, job, output)
     current = {name for name, key in keys.items() if journal.is_current(name, key)}
@@ -118,6 +121,8 @@ def run(
                     results.close()
                     journal.entries = before
                     _tidy(journal)
+                    if is_new and not any(folder.iterdir()):
+                        folder.rmdir()
                     raise ValueError(result)
             if progress:
                 progress(done, len(chosen))
@@ -174,6 +179,9 @@ def _results(tasks: Iterator[_Task], executor: Executor | None) -> Generator[tup
                 return
             running.remove(future := finished.get())
             yield from future.result()
+    except BrokenExecutor:
+        running.clear()  # The executor is failing them itself, and trips over any that we cancel.
+        raise
     finally:
         for future in running:
             future.cancel()
@@ -188,5 +196,3 @@ def _tidy(journal: Journal) -> None:
         journal.save()
     else:
         journal.path.unlink(missing_ok=True)
-        if not any(journal.folder.iterdir()):
-            journal.folder.rmdir()

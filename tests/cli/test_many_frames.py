@@ -83,6 +83,14 @@ def test_a_plain_folder_keeps_its_names_and_formats(run):
     assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["a.tif", "b.tif"]
 
 
+def test_float_metres_are_never_rounded_to_whole_ones(run):
+    Path("scan/depth").mkdir(parents=True)
+    np.save("scan/depth/0.npy", np.full((4, 4), 1.234))
+    run("upsample scan -s 2 -m nearest -o a")
+    run("upsample scan -s 2 -m nearest --depth-scale 1000 -o b")
+    assert np.allclose(read_depth("a/depth/0.npy"), 1.234) and (read_depth("b/depth/0.png") == 1234).all()
+
+
 def test_clouds_are_in_the_world(run):
     open3d_folder(Path("scan"), (0, 50))
     run("upsample scan -m nearest --format ply -o out")

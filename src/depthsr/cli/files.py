@@ -119,7 +119,8 @@ class Destination:
 
     def settle_units(self, recording: Recording, job: Job) -> Recording:
         """With float metres in and PNG out, people give --depth-scale 1000 and mean the output's unit."""
-        suffix = self.path.suffix.lower() if self.is_file else f".{self.format}"
+        default = "png" if recording.has_layout else ""
+        suffix = self.path.suffix.lower() if self.is_file else f".{self.format or default}"
         scale = recording.frames[0].depth_scale or 1
         if (
             suffix not in INTEGER_SUFFIXES

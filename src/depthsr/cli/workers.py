@@ -4,17 +4,19 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from typing import Any
 
-from depthsr.cli.terminal import announce_compiling
+from depthsr.cli.terminal import announce_compiling, note
 from depthsr.extras import require
 from depthsr.jobs import Job
 from depthsr.threads import thread_count
 
 _TASKS_PER_WORKER = 4  # with fewer, starting a process costs more than it saves
+_interrupted = threading.Event()  # in a worker
 
 
 @contextmanager
@@ -26,6 +28,8 @@ def executor_for(job: Job, tasks: int, workers: int | None, scheduler: str | Non
         except OSError as error:
             raise OSError(f"no Dask scheduler answers at {scheduler}; start one with: dask scheduler") from error
         with client:
+            if not client.nthreads():
+                note(f"Waiting for a worker; start one with: dask worker {scheduler}")
             yield client.get_executor(pure=False)
         return
     on_gpu = getattr(job, "device", "cpu") != "cpu"
@@ -35,7 +39,7 @@ def executor_for(job: Job, tasks: int, workers: int | None, scheduler: str | Non
         return
     # Whole frames on one thread each scale better than the threads within a frame.
     threads = max(thread_count() // count, 1)
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker, (job.compiles,))
+    pool = _Pool(count, job.compiles)
     before = dict(os.environ)
     os.environ["OMP_NUM_THREADS"] = str(threads)  # NumPy reads it on import, ahead of any initialiser.
     try:
@@ -48,11 +52,43 @@ def executor_for(job: Job, tasks: int, workers: int | None, scheduler: str | Non
         os.environ.update(before)
 
 
+class _Pool(ProcessPoolExecutor):
+    """Processes that drop their work at once on Ctrl-C, without a traceback, and never outlive the command."""
+
+    def __init__(self, count: int, compiles: bool) -> None:
+        super().__init__(count, multiprocessing.get_context("spawn"), _start_worker, (compiles,))
+        self._unstarted = count
+
+    def submit(self, work: Callable[..., Any], /, *arguments: Any, **_: Any) -> Future[Any]:
+        if not self._unstarted:
+            return super().submit(_interruptibly, work, *arguments)
+        # Each of the first tasks starts a process, which inherits this deafness for as long as it loads.
+        self._unstarted -= 1
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            return super().submit(_interruptibly, work, *arguments)
+        finally:
+            signal.signal(signal.SIGINT, handler)
+
+
 def _start_worker(compiles: bool) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The command decides when to stop.
+    signal.signal(signal.SIGINT, lambda *_: _interrupted.set())
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if compiles:
         announce_compiling()
+
+
+def _interruptibly(work: Callable[..., Any], *arguments: Any) -> Any:
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        if _interrupted.is_set():
+            raise KeyboardInterrupt
+        return work(*arguments)
+    except KeyboardInterrupt:
+        _interrupted.set()
+        raise
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _exit_with_parent() -> None:

@@ -84,6 +84,8 @@ def read_exr(path: Path, key: str | None) -> np.ndarray:
         check_header((*(high - low + 1)[::-1], len(part.header["channels"])), path)
     parts = exr.File(str(path), separate_channels=True).parts
     channels = {name: channel.pixels for part in parts for name, channel in part.channels.items()}
+    if not channels:
+        raise ValueError("its pixels do not decode")
     passes = [name for name in channels if re.search(r"^z$|depth", name, re.IGNORECASE) and not name.endswith(".A")]
     if key is None and not passes and channels.keys() >= set("RGB"):
         pixels = np.dstack([channels[name] for name in "RGB"])

@@ -42,10 +42,12 @@ class Output:
 
     def depth_file(self, frame: Frame) -> str:
         """Where in the folder a frame's depth goes."""
-        if self.as_recording:
-            return f"depth/{frame.name}.{self.format or 'png'}"
         own = frame.depth_source.path.suffix.lower()[1:]
-        return f"{frame.name}.{self.format or (own if own in FORMATS else 'npy' if own == 'bin' else 'png')}"
+        own = own if own in FORMATS else "npy" if own == "bin" else "png"
+        if self.as_recording:
+            # Only with a known unit can every depth become a PNG.
+            return f"depth/{frame.name}.{self.format or ('png' if frame.depth_scale else own)}"
+        return f"{frame.name}.{self.format or own}"
 
     def write(self, folder: Path, frame: Frame, view: View) -> Entry:
         files, camera, scale = [self.depth_file(frame)], None, None

@@ -14,13 +14,12 @@ from depthsr.io.errors import PathLike, Refusal
 from depthsr.io.images import COLOR_SUFFIXES, DEPTH_SUFFIXES, read_color, read_confidence
 from depthsr.io.poses import read_extrinsics
 from depthsr.io.recordings import folders, tum
-from depthsr.io.recordings.frame import Frame, Recording, Source
+from depthsr.io.recordings.frame import SINGLE_FILE, Frame, Recording, Source
 from depthsr.io.recordings.pairing import natural_order
 from depthsr.limits import MAX_FRAMES
 
 __all__ = ["SINGLE_FILE", "Frame", "Recording", "open_recording"]
 
-SINGLE_FILE = "file"
 _SAME_VIEW = 0.02  # the largest relative difference between the fields of view of registered images
 
 

@@ -15,11 +15,10 @@ from depthsr.io.cameras import CAMERA_SUFFIXES, Calibration, read_calibration
 from depthsr.io.errors import Refusal, reading
 from depthsr.io.images import COLOR_SUFFIXES, DEPTH_SUFFIXES, read_color, read_confidence, read_depth
 from depthsr.io.poses import read_extrinsics, read_log, read_pose
-from depthsr.io.recordings.frame import Frame, Recording, Source
+from depthsr.io.recordings.frame import PLAIN, Frame, Recording, Source
 from depthsr.io.recordings.pairing import natural_order, pair_files, stamps, words
 from depthsr.io.text import read_text
 
-PLAIN = "folder"
 PRIMESENSE = Calibration((525.0, 525.0, 319.5, 239.5), (480, 640))
 _DEPTH_WORD, _COLOR_WORD = re.compile("depth|disp", re.IGNORECASE), re.compile("colou?r|rgb", re.IGNORECASE)
 

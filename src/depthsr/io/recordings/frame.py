@@ -11,6 +11,8 @@ from depthsr.camera import Camera
 from depthsr.io.cameras import Calibration
 from depthsr.io.images import read_color
 
+PLAIN, SINGLE_FILE = "folder", "file"  # the layouts of loose files
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
@@ -88,6 +90,11 @@ class Recording(Sequence[Frame]):
     frames: list[Frame]
     unpaired: list[str] = field(default_factory=list)  # names of depth frames left out for want of a colour frame
     notes: list[str] = field(default_factory=list)  # what was assumed or left out
+
+    @property
+    def has_layout(self) -> bool:
+        """Whether this is a device's or a data set's recording, rather than loose files."""
+        return self.layout not in (PLAIN, SINGLE_FILE)
 
     def __len__(self) -> int:
         return len(self.frames)
