@@ -7,7 +7,7 @@ import pytest
 from depthsr import Learned, Sensor, upsample
 from depthsr.learned.inputs import stages
 from depthsr.learned.settings import SHIPPED
-from depthsr.learned.traits import frame_traits
+from depthsr.learned.traits import BLUR, CLEAN_STEPS, GUIDE_MATCH, GUIDE_SHIFT, frame_traits
 from depthsr.scenes import generate_scene
 
 FLAT = np.ones((4, 4))
@@ -75,6 +75,6 @@ def test_traits_tell_sensors_and_guides_apart():
         return frame_traits(sensor.capture(scene.depth, (96, 96), rng), small)
 
     point, area, blurred = traits(Sensor("point")), traits(Sensor()), traits(Sensor(blur=0.6))
-    assert point[0] > area[0] + 1 and point[2] < area[2] < blurred[2]
-    assert traits(Sensor(), scene.color[::-1, ::-1])[5] < area[5] - 0.3
-    assert traits(Sensor(), np.roll(scene.color, 2, 1))[6] > area[6] + 0.5
+    assert point[CLEAN_STEPS] > area[CLEAN_STEPS] + 1 and point[BLUR] < area[BLUR] < blurred[BLUR]
+    assert traits(Sensor(), scene.color[::-1, ::-1])[GUIDE_MATCH] < area[GUIDE_MATCH] - 0.3
+    assert traits(Sensor(), np.roll(scene.color, 2, 1))[GUIDE_SHIFT] > area[GUIDE_SHIFT] + 0.5

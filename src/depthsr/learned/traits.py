@@ -6,6 +6,7 @@ A crop cannot tell ringing, blur and point sampling apart, nor a shifted guide f
 import numpy as np
 
 TRAIT_COUNT = 10
+CLEAN_STEPS, RINGING, BLUR, SPIKES, GUIDED, GUIDE_MATCH, GUIDE_SHIFT, GUIDE_SCATTER, HOLES, QUANTISATION = range(10)
 MOST_LINES = 128  # of each direction: enough edges, at a cost that hardly grows with the frame
 REACH = np.arange(-2, 3)
 
@@ -21,8 +22,8 @@ def frame_traits(values: np.ndarray, color: np.ndarray | None) -> np.ndarray:
     traits = np.zeros(TRAIT_COUNT, np.float32)
     lines = values[:: len(values) // MOST_LINES + 1]
     missing = np.isnan(lines)
-    traits[8] = 2 * np.sqrt(max(missing.sum() - 8, 0) / missing.size)
-    traits[9] = np.round(4 * np.sum(lines[:, 1:] == lines[:, :-1]) / max(np.sum(~missing), 1)) / 2  # quantisation
+    traits[HOLES] = 2 * np.sqrt(max(missing.sum() - 8, 0) / missing.size)
+    traits[QUANTISATION] = np.round(4 * np.sum(lines[:, 1:] == lines[:, :-1]) / max(np.sum(~missing), 1)) / 2
     traits = np.round(traits * 8) / 8
     if not len(steps):
         return traits
@@ -35,16 +36,17 @@ def frame_traits(values: np.ndarray, color: np.ndarray | None) -> np.ndarray:
     strength = np.minimum(height / strong, 1) ** 2
     weights = strength * ~spike
     weights /= weights.sum() + 1  # a frame with few edges says little
-    traits[0] = 2 * weights @ (greater < 0.06)  # steps with no pixel part-way
-    traits[1] = 12 * weights @ lesser.clip(-0.1, 0.1)  # ringing
-    traits[2] = 2 * weights @ (lesser + greater).clip(0, 2)  # blur
-    traits[3] = 3 * max(strength @ spike - 8, 0) / strength.sum()  # wild readings and thin things
+    traits[CLEAN_STEPS] = 2 * weights @ (greater < 0.06)  # steps with no pixel part-way
+    traits[RINGING] = 12 * weights @ lesser.clip(-0.1, 0.1)
+    traits[BLUR] = 2 * weights @ (lesser + greater).clip(0, 2)
+    traits[SPIKES] = 3 * max(strength @ spike - 8, 0) / strength.sum()  # wild readings and thin things
     if color is not None:
         shares = contrasts / (contrasts.sum(1, keepdims=True) + 0.01)
         offsets = _centroid(shares) - _centroid(profiles.clip(0))
         sideways = np.arange(len(steps)) < len(across[0])
         shift = np.hypot(weights @ (offsets * sideways), weights @ (offsets * ~sideways))
-        traits[4:8] = 1, 5 * weights @ (shares[:, 2] - 0.2), 10 * shift, 5 * weights @ np.abs(offsets)
+        traits[GUIDED], traits[GUIDE_MATCH] = 1, 5 * weights @ (shares[:, 2] - 0.2)
+        traits[GUIDE_SHIFT], traits[GUIDE_SCATTER] = 10 * shift, 5 * weights @ np.abs(offsets)
     return np.round(traits * 8) / 8
 
 

@@ -11,8 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from depthsr.learned.training.bounds import Bounds
 from depthsr.learned.training.cells import PIXELS, Resampler, dot, highest, local_mean, lowest, neighbours, to_cells
-from depthsr.learned.traits import TRAIT_COUNT
+from depthsr.learned.traits import CLEAN_STEPS, HOLES, QUANTISATION, TRAIT_COUNT
 
 FLAT = 1e-4  # of the frame's spread: a smaller range counts as this one
 
@@ -26,22 +27,6 @@ class Anchors(NamedTuple):
     high: Tensor
     narrow: Tensor  # the range of depth in 3×3 cells, and in 7×7
     wide: Tensor
-
-
-class Bounds(NamedTuple):
-    """What holds whatever the network says, per cell."""
-
-    floor: Tensor  # no overshoot past what was read nearby
-    ceiling: Tensor
-    leeway: Tensor  # no departure from a plane that the readings follow
-    two_levels: Tensor  # nothing in mid-air where every reading lies on one of two flat surfaces
-
-    def apply(self, result: Tensor, at: Anchors) -> Tensor:
-        result = torch.minimum(result, torch.minimum(at.bilinear + self.leeway, self.ceiling))
-        result = torch.maximum(result, torch.maximum(at.bilinear - self.leeway, self.floor))
-        middle, half = (at.high + at.low) / 2, (at.high - at.low) / 2
-        away = result - middle
-        return result + away.sign() * F.relu(self.two_levels * half * 0.98 - away.abs())
 
 
 def cue_count(thorough: bool) -> int:
@@ -87,8 +72,10 @@ def describe(
         dot(detail, (slopes * 2).split(1, 1)).clamp(-2, 2),
         luma * (0.5 / contrast),
     ]
+    readings = torch.cat([depth, samples[:, 4:]], 1) if thorough else depth
+    corners = [(corner.unbind(1), closeness) for corner, closeness in resample.corners(readings)]
     if thorough:
-        matched = _joint_bilateral(resample, depth, samples[:, 4:], color, contrast)
+        matched = _joint_bilateral(corners, color, contrast)
         per_pixel += [(matched - bilinear) * (3 / narrow), *(part / contrast for part in chroma)]
     per_pixel += [(nearest - mean) * (2 / narrow), confidence * resample.closeness() * 2 - 1]
 
@@ -106,10 +93,14 @@ def describe(
         traits[:, :-1, None, None] + torch.zeros_like(mean),
     ]
     anchors = Anchors(bilinear, nearest, low, high, narrow, wide)
+    # Readings are pure, not blends, if they take just two levels, or come from a real sensor that samples points.
     between = torch.minimum(nearest - low, high - nearest).amax(1, keepdim=True)
     two_levels = highest(torch.maximum(between, torch.minimum(low - wide_low, wide_high - high)), 3) < 0.01 * wide
-    two_levels = two_levels & (wide > 0.15 + 20 * noise)  # a small step may be quantisation, which should be smoothed
-    return torch.cat(per_pixel + per_cell, 1), anchors, Bounds(floor, ceiling, 3 * bend, two_levels)
+    trait = traits[:, :, None, None].split(1, 1)
+    real_points = (trait[CLEAN_STEPS] > 1.1) & (trait[HOLES] + trait[QUANTISATION] > 0)
+    slack = torch.minimum(1 - 0.99 * two_levels, 1 - 0.9 * real_points)
+    bounds = Bounds(floor, ceiling, bend, [reading for (reading, *_), _ in corners], 0.06 + 5 * noise, slack)
+    return torch.cat(per_pixel + per_cell, 1), anchors, bounds
 
 
 def _bend(depth: Tensor) -> Tensor:
@@ -152,12 +143,11 @@ def _regress(depth: Tensor, color: Tensor, spread: Tensor) -> tuple[Tensor, Tens
     return slopes, 2 * explained
 
 
-def _joint_bilateral(resample: Resampler, depth: Tensor, shades: Tensor, color: Tensor, contrast: Tensor) -> Tensor:
+def _joint_bilateral(corners: list[tuple[tuple[Tensor, ...], Tensor]], color: Tensor, contrast: Tensor) -> Tensor:
     """Each pixel as a blend of the four readings around it, favouring those of its own colour."""
     channels, tolerance = color.unbind(1), 0.5 * contrast * contrast
     total = weights = torch.zeros_like(tolerance)
-    for corner, closeness in resample.corners(torch.cat([depth, shades], 1)):
-        reading, *shade = corner.unbind(1)
+    for (reading, *shade), closeness in corners:
         difference = [theirs - own for theirs, own in zip(shade, channels, strict=True)]
         likeness = tolerance / (dot(difference, difference) + tolerance)
         weight = closeness * likeness * likeness

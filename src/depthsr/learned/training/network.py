@@ -89,7 +89,7 @@ class Network(nn.Module):
     ) -> Tensor:
         """(N, H, W) depth from the arrays of `Prepared.window`."""
         features, at, bounds = describe(depth, samples, guide, rows, columns, traits, self.design.thorough)
-        return from_cells(bounds.apply(self.choices(features, at)[-1].result, at))
+        return from_cells(bounds.apply(self.choices(features, at)[-1].result, at.bilinear))
 
     def graph_inputs(self) -> tuple[dict[str, Tensor], dict[str, list[int]]]:
         """Inputs to trace the graph with, and their axes that may have any length."""
