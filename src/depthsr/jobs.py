@@ -12,6 +12,7 @@ from depthsr.edge_guided import EdgeGuided
 from depthsr.grid import Shape, describe, output_shape
 from depthsr.io.recordings import Frame
 from depthsr.io.views import View
+from depthsr.threads import limit_opencv
 from depthsr.upsampling import Method, choose_method, upsample
 
 Render = Callable[[int], View]
@@ -58,6 +59,7 @@ class Job:
     def prepare(self, frame: Frame) -> tuple[View, Shape]:
         """The frame as the methods take it, and the output's shape."""
         frame = replace(frame)  # The caller's frame must not keep the pixels.
+        limit_opencv()
         view = View.of(frame)
         if self.disparity:
             stereo = frame.calibration

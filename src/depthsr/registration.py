@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from depthsr.camera import Camera, as_pose, fit_camera, smooth_cells, step_threshold, units_per_metre
 from depthsr.depth import as_depth, restore, to_float
+from depthsr.threads import limit_opencv
 
 _NOTHING = np.iinfo(np.int64).max
 _STRETCH = 8  # a pixel that covers this many times its usual width is grazing the other lens
@@ -35,6 +36,7 @@ def register_with_sources(
     motion = as_pose(extrinsics, "extrinsics").copy()
     motion[:3, 3] *= units_per_metre(stored, depth_scale)
     values = to_float(stored)
+    limit_opencv()
     with np.errstate(all="ignore"):
         values[values < 0] = np.nan
         smooth = smooth_cells(values, camera)

@@ -127,6 +127,7 @@ def test_scannet(tmp_path):
         ("{}.png", "{}.jpg"),
         ("scene{}_disp.png", "scene{}.png"),
         ("aligned_depth_to_color_{}.png", "aligned_to_color_{}.png"),
+        ("depth_1700000000{:02d}0.png", "rgb_1700000000{:02d}1000000.png"),
         ("depth/1700000000.{:02d}0.png", "rgb/1700000000.{:02d}1.png"),
     ],
 )

@@ -89,7 +89,7 @@ def read_calibration(source: PathLike) -> Calibration:
     with reading(source, "a camera"):
         if typed := _NUMBERS_AND_SIZE.fullmatch(str(source).strip()):
             shape = (int(typed[3]), int(typed[2])) if typed[2] else None
-            return Calibration(from_numbers(parse_matrix(typed[1], source), source), shape)
+            return Calibration(from_numbers(parse_matrix(typed[1], str(source)), source), shape)
         text = read_text(Path(source), MAX_CAMERA_BYTES)
         if Path(source).suffix.lower() == ".json" or text.lstrip().startswith("{"):
             return _from_mapping(json.loads(text), source)

@@ -44,7 +44,8 @@ def sort_by_role(folder: Path) -> tuple[list[Path], list[Path], list[Path]]:
     files = [file for file in files if not {"conf", "confidence"} & {*words(file.stem)}]
     arrays = {file.stem for file in files if file.suffix.lower() not in COLOR_SUFFIXES}
     any_named = any(_DEPTH_WORD.search(file.stem) for file in files)
-    depths, colors = [], []
+    depths: list[Path] = []
+    colors: list[Path] = []
     for file in files:
         suffix, named, coloured = file.suffix.lower(), _DEPTH_WORD.search(file.stem), _COLOR_WORD.search(file.stem)
         if suffix not in COLOR_SUFFIXES:
@@ -60,9 +61,9 @@ def sort_by_role(folder: Path) -> tuple[list[Path], list[Path], list[Path]]:
 
 
 def file_frames(depths: list[Path], key: str | None) -> list[Frame]:
-    frames = []
-    for file, time in zip(depths, stamps([file.stem for file in depths]) or [None] * len(depths), strict=True):
-        frame = Frame(file.stem, Source(read_depth, file, (key,)), time=time)
+    frames, times = [], stamps([file.stem for file in depths])
+    for index, file in enumerate(depths):
+        frame = Frame(file.stem, Source(read_depth, file, (key,)), time=times[index] if times else None)
         if file.suffix.lower() == ".raw":
             calibration, time = snapshots.read_camera_and_time(file)
             frame = replace(frame, calibration=calibration, time=time, registered=False)
@@ -160,7 +161,7 @@ def find_cameras(folder: Path, notes: list[str]) -> dict[str, Any]:
 
 def _find_poses(folder: Path, depths: list[Path], notes: list[str]) -> list[np.ndarray | None]:
     if files := list_files(subfolder(folder, "pose", "poses"), (".txt",)):
-        return [file and read_pose(file) for file in pair_files([file.stem for file in depths], files)]
+        return [read_pose(file) if file else None for file in pair_files([file.stem for file in depths], files)]
     logs = (folder / name for name in ("trajectory.log", "scene/trajectory.log", "odometry.log", f"{folder.name}.log"))
     if log := next((path for path in logs if path.is_file()), None):
         poses = read_log(log)

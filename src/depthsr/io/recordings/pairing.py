@@ -8,7 +8,8 @@ import numpy as np
 
 MATCH_WITHIN = 0.02  # seconds, as in the TUM benchmark
 _ROLE_WORDS = re.compile(r"depth|disparity|disp|colou?r|rgb|confidence|conf|image|img|im|photo|frame|raw|pose")
-_STAMP = re.compile(r"(?:^|\D)(\d+\.\d{3,})$")
+# Seconds with decimals, or milliseconds, microseconds or nanoseconds since 1970.
+_STAMP = re.compile(r"(?<!\d)(?:(\d+)\.(\d{3,})|(1\d{9})((?:\d{3}){1,3}))$")
 
 
 def natural_order(name: str) -> list[str | int]:
@@ -43,7 +44,7 @@ def pair_by_time(times: Sequence[float], others: Sequence[float], tolerance: flo
 def stamps(names: Sequence[str]) -> list[float] | None:
     """The time in seconds that ends each name, if all have one."""
     found = [_STAMP.search(name) for name in names]
-    return [float(stamp[1]) for stamp in found if stamp] if all(found) else None
+    return [float(".".join(filter(None, stamp.groups()))) for stamp in found if stamp] if all(found) else None
 
 
 def pair_files(depths: Sequence[str], others: Sequence[Path]) -> list[Path | None]:
