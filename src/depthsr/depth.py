@@ -80,6 +80,15 @@ def restore(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     return rounded.astype(dtype)
 
 
+def grow_disparity(values: np.ndarray, growth: float, dtype: np.dtype) -> np.ndarray:
+    """Disparity in the pixels of an image `growth` times as wide. It must still fit in `dtype`."""
+    grown = values * np.float32(growth)
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    if np.any(grown > limits.max) or (limits.min and np.any(grown < limits.min)):
+        raise ValueError(f"the enlarged disparity does not fit in {dtype}; convert the input to float32")
+    return grown
+
+
 def fill_nearest(values: np.ndarray) -> np.ndarray:
     """Give each NaN the nearest valid pixel's value; there must be one. Returns `values` itself if it is whole."""
     missing = np.isnan(values)

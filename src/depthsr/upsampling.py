@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr.color import as_color
-from depthsr.depth import as_depth, fill_nearest, restore, to_float, with_confidence
+from depthsr.depth import as_depth, fill_nearest, grow_disparity, restore, to_float, with_confidence
 from depthsr.edge_guided import EdgeGuided
 from depthsr.grid import Shape, output_shape, resize_bicubic, resize_nearest
 from depthsr.learned import Learned
@@ -56,17 +56,18 @@ def upsample(
         )
 
     limit_opencv()
+    if disparity:
+        values = grow_disparity(values, shape[1] / stored.shape[1], stored.dtype)
     if isinstance(settings, Learned):
         result = enlarge(load_graph(settings.path, device), values, shape, color, weights)
     elif isinstance(settings, EdgeGuided):
         result = settings.enlarge(values, shape)
+    elif settings == "bicubic":
+        result = resize_bicubic(fill_nearest(values), shape)
     else:
-        result = (resize_nearest if settings == "nearest" else resize_bicubic)(fill_nearest(values), shape)
-
+        return resize_nearest(restore(fill_nearest(values) if fill_holes else values, stored.dtype), shape)
     if not fill_holes and missing.any():
         result[resize_nearest(missing, shape)] = np.nan
-    if disparity:
-        result *= shape[1] / stored.shape[1]
     return restore(result, stored.dtype)
 
 

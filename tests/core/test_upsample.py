@@ -99,6 +99,7 @@ def test_size_wins_over_scale_and_scale_over_the_guide():
         (FLAT, {"scale": 2, "method": "bicubic", "device": "cuda"}, "only the learned methods"),
         (FLAT, {"scale": 2, "confidence": FLAT * 2}, "scale it to 0 to 1"),
         (FLAT, {"scale": 2, "confidence": FLAT[:3]}, "shape"),
+        (np.full((4, 4), 100, np.uint8), {"scale": 4, "disparity": True}, "does not fit in uint8"),
         (FLAT * 0, {"scale": 2}, "no valid pixel"),
         (FLAT[:0], {"scale": 2}, "empty"),
         (np.ones((6, 8, 3)), {"scale": 2}, "single-channel"),
