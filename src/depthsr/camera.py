@@ -162,6 +162,12 @@ def step_threshold(camera: Camera) -> float:
     return min(max(12 / abs(camera.fx), 0.01), 0.1)
 
 
+def row_bands(shape: tuple[int, ...]) -> list[slice]:
+    """Bands of rows that are small enough for per-pixel geometry to stay in the processor's cache."""
+    rows = max(1, 2**15 // max(shape[1], 1))
+    return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
+
+
 def undistort(image: np.ndarray, camera: Camera, interpolation: int) -> np.ndarray:
     """`image` as `camera.undistorted()` would have seen it, and 0 where it saw nothing."""
     return cv2.remap(image, *camera.to_pixels(*camera.undistorted().rays()), interpolation)

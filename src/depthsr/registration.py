@@ -1,16 +1,17 @@
 """Move depth into the view of another camera."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthsr.camera import Camera, as_pose, fit_camera, smooth_cells, step_threshold, units_per_metre
+from depthsr.camera import Camera, as_pose, fit_camera, row_bands, smooth_cells, step_threshold, units_per_metre
 from depthsr.depth import as_depth, restore, to_float
 from depthsr.threads import limit_opencv
 
 _NOTHING = np.iinfo(np.int64).max
 _STRETCH = 8  # a pixel that covers this many times its usual width is grazing the other lens
-_BAND_PIXELS = 2**15  # work in bands of rows that stay in the cache
 
 
 def register(
@@ -45,14 +46,19 @@ def register_with_sources(
     return restore(nearest, stored.dtype), sources
 
 
-def _bands(shape: tuple[int, ...]) -> list[slice]:
-    rows = max(1, _BAND_PIXELS // shape[1])
-    return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
+def _turn(motion: np.ndarray, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    """The three coordinates of the rays (x, y, 1), rotated by `motion`."""
+    return [a * x + (b * y + c) for a, b, c in motion[:3, :3].tolist()]
 
 
-def _move(motion: np.ndarray, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> list[np.ndarray]:
-    """The three coordinates, after `motion`, of the points at depth `z` on the rays `x`, `y`."""
-    return [(a * x + (b * y + c)) * z + shift for a, b, c, shift in motion[:3].tolist()]
+def _move(motion: np.ndarray, turned: Iterable[np.ndarray], z: np.ndarray) -> list[np.ndarray]:
+    """The three coordinates, after `motion`, of the points at depth `z` on rays that are already turned."""
+    return [ray * z + shift for ray, shift in zip(turned, motion[:3, 3].tolist(), strict=True)]
+
+
+def _rays(rays: tuple[np.ndarray, np.ndarray], rows: slice) -> list[np.ndarray]:
+    """Some rows of `Camera.rays`, of which x is a single row if there is no distortion."""
+    return [ray if len(ray) == 1 else ray[rows] for ray in rays]
 
 
 def _draw_pixels(
@@ -61,28 +67,32 @@ def _draw_pixels(
     """Fill the box that each depth pixel covers in the target's image, keeping the nearest."""
     height, width = values.shape
     corners = Camera(camera.fx, camera.fy, camera.cx + 0.5, camera.cy + 0.5, width + 1, height + 1, camera.distortion)
-    x, y = np.broadcast_arrays(*corners.rays())
+    rays = corners.rays()
     # Pixels of one surface meet at a shared corner, so no crack opens between them.
     mean = (values[:-1, :-1] + values[:-1, 1:] + values[1:, :-1] + values[1:, 1:]) / 4
     shared = np.pad(np.where(smooth, mean, np.nan), 1, constant_values=np.nan)
     # A lens model folds back outside its field of view.
-    field = 1.2 * float(np.nanmax(np.hypot(*target.rays()))) ** 2 + (2 / camera.fx) ** 2
+    field = 1.2 * float(np.nanmax(np.hypot(*target.rays()))) ** 2 + (2 / camera.fx) ** 2 if target.distortion else None
     widest = _STRETCH * max(abs(target.fx / camera.fx), abs(target.fy / camera.fy), 1)
     # One integer holds a depth and its source; positive floats sort as their bits do.
     keys = np.full(target.height * target.width, _NOTHING)
-    for band in _bands(values.shape):
-        own, columns, rows = values[band], [], []
+    for band in row_bands(values.shape):
+        own, columns, rows, distance = values[band], [], [], np.zeros_like(values[band])
+        edges = slice(band.start, band.stop + 1)
+        turned, meeting = _turn(motion, *_rays(rays, edges)), shared[edges]
+        apart = np.isnan(meeting)
         for down, right in np.ndindex(2, 2):
-            at = np.s_[band.start + down : band.stop + down, right : width + right]
-            px, py, pz = _move(motion, x[at], y[at], np.where(np.isnan(shared[at]), own, shared[at]))
+            at = np.s_[down : len(own) + down, right : width + right]
+            px, py, pz = _move(motion, (ray[at] for ray in turned), np.where(apart[at], own, meeting[at]))
             u, v = target.to_pixels(px / pz, py / pz)
             columns.append(u)
             rows.append(v)
-        distance = _move(motion, x[band, :-1] + 0.5 / camera.fx, y[band, :-1] + 0.5 / camera.fy, own)[2]
+            distance += turned[2][at]
+        distance = distance / 4 * own + float(motion[2, 3])
         left, across = _span(columns, target.width)
         top, tall = _span(rows, target.height)
         seen = (distance > 0) & (across > 0) & (across <= widest) & (tall > 0) & (tall <= widest)
-        if target.distortion:
+        if field is not None:
             seen &= px * px + py * py <= field * pz * pz
         sources = np.flatnonzero(seen) + band.start * width
         first = top[seen].astype(np.int64) * target.width + left[seen].astype(np.int64)
@@ -118,11 +128,11 @@ def _interpolate_surfaces(
     """Boxes make a slope a staircase. Look each point up again in the depth image, between pixels of its surface."""
     inverse, forward = np.linalg.inv(motion), float(motion[2, 3])
     cells = np.pad(smooth, ((0, 1), (0, 1))).view(np.uint8)
-    x, y = np.broadcast_arrays(*target.rays())
-    for band in _bands(nearest.shape):
+    rays = target.rays()
+    for band in row_bands(nearest.shape):
         z = nearest[band]
-        px, py, pz = _move(inverse, x[band], y[band], z)
-        u, v = (np.nan_to_num(n, nan=-9).clip(-9, 2**15) for n in camera.to_pixels(px / pz, py / pz))
+        px, py, pz = _move(inverse, _turn(inverse, *_rays(rays, band)), z)
+        u, v = (np.fmin(n, 2**15).clip(-9) for n in camera.to_pixels(px / pz, py / pz))
         ratio = cv2.remap(values, u, v, cv2.INTER_LINEAR) / pz
         on_surface = cv2.remap(cells, np.floor(u), np.floor(v), cv2.INTER_NEAREST).view(bool)
         on_surface &= np.abs(ratio - 1) < step_threshold(camera)

@@ -1,16 +1,17 @@
 """Point clouds and meshes as binary PLY."""
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr.atomic import replacing
-from depthsr.camera import Camera, as_pose, fit_camera, smooth_cells, units_per_metre
+from depthsr.camera import Camera, as_pose, fit_camera, row_bands, smooth_cells, units_per_metre
 from depthsr.color import as_color, to_rgb8
 from depthsr.depth import as_depth, to_float
 from depthsr.grid import check_aspect, resize
 from depthsr.io.errors import PathLike
 
+_POINT = np.dtype([(axis, "<f4") for axis in "xyz"])
+_COLORED_POINT = np.dtype([*_POINT.descr, ("rgb", "V3")])
 _FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
 
 
@@ -38,37 +39,43 @@ def write_ply(
     if camera.distortion:
         metres[np.isnan(camera.rays()[0])] = np.nan
     valid = ~np.isnan(metres)
-    points = camera.back_project(metres).reshape(-1, 3).compress(valid.ravel(), axis=0)
-    if pose is not None and points.size:
-        points = cv2.transform(points[:, None], as_pose(pose)[:3])[:, 0]
+    cells = smooth_cells(metres, camera) if mesh else None
+    motion = None if pose is None else as_pose(pose)[:3]
 
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(points)}"]
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {np.count_nonzero(valid)}"]
     header += [f"property float {axis}" for axis in "xyz"]
-    columns = [points.astype("<f4", copy=False).view(np.uint8)]
-    if color is not None:
-        photo = as_color(color, "color")
+    photo = None if color is None else as_color(color, "color")
+    if photo is not None:
         check_aspect(stored.shape, photo.shape, "the colour")
         header += [f"property uchar {channel}" for channel in ("red", "green", "blue")]
-        columns.append(resize(to_rgb8(photo), stored.shape).reshape(-1, 3).compress(valid.ravel(), axis=0))
-    faces = _faces(metres, valid, camera) if mesh else np.empty(0, _FACE)
-    if mesh:
-        header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
+        photo = resize(to_rgb8(photo), stored.shape)
+    if cells is not None:
+        header += [f"element face {2 * np.count_nonzero(cells)}", "property list uchar int vertex_indices"]
+
+    x, y = np.broadcast_arrays(*camera.rays())
     with replacing(path) as partial, partial.open("wb") as file:
         file.write("\n".join([*header, "end_header\n"]).encode())
-        file.write(np.concatenate(columns, axis=1).data)
-        file.write(faces.data)
+        for band in row_bands(stored.shape):
+            kept, z = valid[band], metres[band]
+            vertices = np.empty(np.count_nonzero(kept), _POINT if photo is None else _COLORED_POINT)
+            point = (x[band] * z)[kept], (y[band] * z)[kept], z[kept]
+            for n, axis in enumerate("xyz"):
+                vertices[axis] = point[n] if motion is None else motion[n, :3] @ point + motion[n, 3]
+            if photo is not None:
+                vertices["rgb"] = photo[band].view("V3")[..., 0][kept]
+            file.write(vertices.data)
+        if cells is not None:
+            index = valid.cumsum(dtype=np.int32).reshape(valid.shape) - 1
+            for band in row_bands(cells.shape):
+                top, bottom = index[:-1, :-1][band][cells[band]], index[1:, :-1][band][cells[band]]
+                file.write(_faces(top, bottom, mirrored=camera.fx * camera.fy < 0).data)
 
 
-def _faces(metres: np.ndarray, valid: np.ndarray, camera: Camera) -> np.ndarray:
-    """Two triangles for each block of four pixels on one surface, facing the camera."""
-    index = valid.cumsum(dtype=np.int32).reshape(valid.shape) - 1
-    cells = smooth_cells(metres, camera)
-    top, bottom = index[:-1, :-1][cells], index[1:, :-1][cells]
-    triangles = [(top, bottom, top + 1), (top + 1, bottom, bottom + 1)]
+def _faces(top: np.ndarray, bottom: np.ndarray, mirrored: bool) -> np.ndarray:
+    """Two triangles, facing the camera, for each block of four pixels whose left vertices are `top` and `bottom`."""
     faces = np.empty((len(top), 2), _FACE)
     faces["count"] = 3
-    for half, corners in enumerate(triangles):
-        # A negative focal length mirrors the image, and the winding with it.
-        for n, corner in enumerate(corners if camera.fx * camera.fy > 0 else corners[::-1]):
+    for half, corners in enumerate([(top, bottom, top + 1), (top + 1, bottom, bottom + 1)]):
+        for n, corner in enumerate(corners[::-1] if mirrored else corners):
             faces["corners"][:, half, n] = corner
     return faces.ravel()
