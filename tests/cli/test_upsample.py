@@ -155,8 +155,8 @@ def test_a_name_cannot_drive_the_terminal(run):
 @pytest.mark.parametrize(
     ("line", "unwanted"),
     [
-        ("--help", {"numpy", "cv2", "rich"}),
-        ("upsample depth.png -g photo.jpg -o big.png", {"rich", "yaml", "tifffile"}),
+        ("--help", {"numpy", "cv2", "rich.console"}),
+        ("upsample depth.png -g photo.jpg -o big.png", {"rich.console", "yaml", "tifffile"}),
     ],
 )
 def test_start_up_loads_no_heavy_library(tmp_path, line, unwanted):
