@@ -61,9 +61,9 @@ def with_confidence(values: np.ndarray, confidence: ArrayLike | None) -> tuple[n
     return np.where(weights > 0, values, np.float32(np.nan)), weights
 
 
-def restore(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+def restore(values: np.ndarray, stored: DTypeLike) -> np.ndarray:
     """Undo `to_float`. A valid value never wraps, and never lands on a missing code."""
-    dtype = np.dtype(dtype).newbyteorder("=")
+    dtype: np.dtype = np.dtype(stored).newbyteorder("=")
     if dtype.kind == "f":
         info = np.finfo(dtype)
         result = (values.clip(info.min, info.max) if dtype.itemsize < 4 else values).astype(dtype)

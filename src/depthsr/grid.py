@@ -26,7 +26,7 @@ def output_shape(
     if guide is not None:
         check_aspect(depth, guide, "the guide")
     if size is not None:
-        if np.shape(size) != (2,) or not all(isinstance(n, Integral) and n > 0 for n in size):
+        if np.shape(size) != (2,) or not all(isinstance(n, Integral) and int(n) > 0 for n in size):
             raise ValueError(f"size is {size!r}; pass (height, width) as two positive whole numbers")
         shape = int(size[0]), int(size[1])
         check_aspect(depth, shape, "the requested size")

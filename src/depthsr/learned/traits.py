@@ -24,14 +24,13 @@ def frame_traits(values: np.ndarray, color: np.ndarray | None) -> np.ndarray:
     missing = np.isnan(lines)
     traits[HOLES] = 2 * np.sqrt(max(missing.sum() - 8, 0) / missing.size)
     traits[QUANTISATION] = np.round(4 * np.sum(lines[:, 1:] == lines[:, :-1]) / max(np.sum(~missing), 1)) / 2
-    traits = np.round(traits * 8) / 8
     if not len(steps):
-        return traits
+        return _rounded(traits)
     profiles, height = steps / steps[:, 2:3], np.abs(steps[:, 2])
     lesser, greater = np.minimum(profiles[:, 1], profiles[:, 3]), np.maximum(profiles[:, 1], profiles[:, 3])
     spike = lesser < -0.6
     if spike.all():
-        return traits
+        return _rounded(traits)
     strong = np.quantile(height[~spike], 0.94, method="higher")
     strength = np.minimum(height / strong, 1) ** 2
     weights = strength * ~spike
@@ -47,6 +46,10 @@ def frame_traits(values: np.ndarray, color: np.ndarray | None) -> np.ndarray:
         shift = np.hypot(weights @ (offsets * sideways), weights @ (offsets * ~sideways))
         traits[GUIDED], traits[GUIDE_MATCH] = 1, 5 * weights @ (shares[:, 2] - 0.2)
         traits[GUIDE_SHIFT], traits[GUIDE_SCATTER] = 10 * shift, 5 * weights @ np.abs(offsets)
+    return _rounded(traits)
+
+
+def _rounded(traits: np.ndarray) -> np.ndarray:
     return np.round(traits * 8) / 8
 
 

@@ -61,7 +61,8 @@ class FrameExamples:
         # A later pass learns from what the network itself makes of the earlier ones.
         frame = last_pass(as_graph(self.network), sign * values, truth.shape, guide, confidence)
         inputs = frame.window(slice(0, SIDE), slice(0, SIDE))
-        features, anchors, _ = describe(*map(torch.from_numpy, inputs.values()), self.network.design.thorough)
+        tensors = {name: torch.from_numpy(array) for name, array in inputs.items()}
+        features, anchors, _ = describe(**tensors, thorough=self.network.design.thorough)
         counted = known.astype(np.float32)
         if sensor.missing < 0.5 and sensor.line_spacing == 1:
             counted[resize_nearest(np.isnan(values), truth.shape)] *= (
@@ -106,7 +107,8 @@ def varied(rng: Generator, scene: Scene) -> tuple[np.ndarray, np.ndarray, np.nda
         depth = np.nanmax(depth) * (1.3 - np.nanmin(depth) / depth)
     if rng.random() < 0.3:
         grain, size = log_uniform(rng, 2, 10), rng.uniform(0.2, 0.7)
-        depth = displace(depth, *(smooth_noise(rng, depth.shape, grain) * size for _ in range(2)), cv2.INTER_NEAREST)
+        down, right = (smooth_noise(rng, depth.shape, grain) * size for _ in range(2))
+        depth = displace(depth, down, right, cv2.INTER_NEAREST)
     known = ~np.isnan(depth)
     if rng.random() < 0.15:  # many cameras fill their own shadows, which fattens what is near
         scan = Sensor(shadow=log_uniform(rng, 5, 40), edge_dropout=rng.uniform(0, 0.4))
