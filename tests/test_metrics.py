@@ -13,7 +13,7 @@ def step():
 
 
 def test_a_perfect_result():
-    assert astuple(evaluate(step(), step())) == (0, 0, math.inf, 1, 0, 0, 0)
+    assert astuple(evaluate(step(), step())) == pytest.approx((0, 0, math.inf, 1, 0, 0, 0))
 
 
 def test_known_errors():
@@ -28,7 +28,7 @@ def test_known_errors():
 
 def test_ssim_is_wangs():
     rng = np.random.default_rng(0)
-    truth = rng.integers(50, 200, (40, 50), np.uint8)
+    truth = rng.integers(50, 200, (150, 50), np.uint8)
     result = truth + rng.integers(0, 40, truth.shape, np.uint8)
     expected = structural_similarity(result, truth, gaussian_weights=True, use_sample_covariance=False)
     assert evaluate(result, truth, border=5).ssim == pytest.approx(expected)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,6 +12,8 @@ from depthsr.grid import describe
 
 FLYING_RADIUS = 4  # pixels within which a true surface counts as nearby
 FLYING_TOLERANCES = 4  # how many tolerances from every such surface a flying pixel is
+SSIM_RADIUS = 5
+SSIM_BAND = 64  # rows taken together, so that they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def evaluate(
         rmse=rmse,
         mae=float(error.mean()),
         psnr=20 * math.log10(peak / rmse) if rmse else math.inf,
-        ssim=float(_similarity(actual, expected, peak)[scored].mean()),
+        ssim=_mean_similarity(actual, expected, scored, peak),
         percent_error=100 * float(np.mean((error > tolerance) | holes[scored])),
         flying=100 * _count_flying(actual, expected, scored, FLYING_TOLERANCES * tolerance) / error.size,
         missing=100 * float(holes[scored].mean()),
@@ -83,15 +86,24 @@ def _scored_pixels(truth: np.ndarray, border: int) -> np.ndarray:
     return scored
 
 
-def _similarity(result: np.ndarray, truth: np.ndarray, peak: float) -> np.ndarray:
-    """SSIM per pixel, with Wang's Gaussian window."""
-    from skimage.metrics import structural_similarity
-
+def _mean_similarity(result: np.ndarray, truth: np.ndarray, scored: np.ndarray, peak: float) -> float:
+    """SSIM with Wang's Gaussian window. scikit-image's gives the same, but takes 1.3 GB at 4K and far longer."""
     # Both maps take the same values where the truth is unknown, so that those pixels add no error to their neighbours.
-    whole = fill_nearest(truth).astype(np.float64)
-    # With Gaussian weights, win_size only sets the smallest image that is accepted.
-    options = {"gaussian_weights": True, "use_sample_covariance": False, "win_size": 1, "full": True}
-    return structural_similarity(np.where(np.isnan(truth), whole, result), whole, data_range=peak, **options)[1]
+    whole = fill_nearest(truth)
+    result, total = np.where(np.isnan(truth), whole, result), 0.0
+    for start in range(0, len(truth), SSIM_BAND):
+        top, stop = max(start - SSIM_RADIUS, 0), start + SSIM_BAND
+        x, y = (np.divide(image[top : stop + SSIM_RADIUS], peak, dtype=np.float64) for image in (result, whole))
+        mean_x, mean_y, squares, products = (
+            cv2.GaussianBlur(image, (2 * SSIM_RADIUS + 1,) * 2, 1.5, borderType=cv2.BORDER_REFLECT)
+            for image in (x, y, x * x + y * y, x * y)
+        )
+        shared, own = 2 * mean_x * mean_y, mean_x * mean_x + mean_y * mean_y
+        similarity = (
+            (shared + 0.01**2) * (2 * products - shared + 0.03**2) / ((own + 0.01**2) * (squares - own + 0.03**2))
+        )
+        total += similarity[start - top : stop - top][scored[start:stop]].sum()
+    return float(total / np.count_nonzero(scored))
 
 
 def _count_flying(result: np.ndarray, truth: np.ndarray, scored: np.ndarray, gap: float) -> int:
