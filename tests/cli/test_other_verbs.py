@@ -95,6 +95,7 @@ def test_fuse_to_a_cloud_and_over_a_sliding_window(run):
         ("scan --no-guide -s 2 -o out.png --color-output c.png", "needs colour"),
         ("scan -o out.png --color-output scan/color/0.jpg", "overwritten"),
         ("scan/depth -s 2 -o out.ply", "--camera"),
+        ("scan --frames 0 -o out.png --model scan/trajectory.log", "trajectory.log"),
         ("scan -o out --color-output c.png", "for one result"),
     ],
 )

@@ -39,6 +39,7 @@ def fuse(
         Path | None, Option(help="Also write the confidence: 0 to 1, or to 255 in PNG.")
     ] = None,
     confidence: options.Confidence = None,
+    model: options.Model = None,
     depth_scale: options.DepthScale = None,
     output_scale: options.OutputScale = None,
     disparity: options.Disparity = False,
@@ -67,13 +68,17 @@ def fuse(
         write_depth,
     )
     from depthsr.jobs import Fuse
+    from depthsr.learned import Learned
 
+    if model and method not in (None, "learned"):
+        raise ValueError("--model is for the learned method; leave out --method")
+    settings = Learned(model.resolve(strict=True)) if model else method
     destination, selection = (
         files.Destination(output, preview, format, output_scale, mesh),
         options.parse_frames(frames),
     )
     window = window or (_BURST if destination.is_file else _SLIDING)
-    job = Fuse(scale, options.parse_size(size), fill_holes, disparity, baseline, ray_length, method, window)
+    job = Fuse(scale, options.parse_size(size), fill_holes, disparity, baseline, ray_length, settings, window)
     recording = files.open_input(
         source,
         guide or colors,
@@ -87,7 +92,7 @@ def fuse(
         topic=topic,
         color_topic=color_topic,
     )
-    files.protect(files.input_files(recording), [output, preview, color_output, confidence_output])
+    files.protect([*files.input_files(recording), model], [output, preview, color_output, confidence_output])
     recording = destination.settle_units(recording, job)
     chosen = files.choose_frames(recording, selection)
     announce_compiling()

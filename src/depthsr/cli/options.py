@@ -36,6 +36,7 @@ Format = Annotated[
 Frames = Annotated[str | None, Option(metavar="START:STOP[:STEP]", help="Only these frames, counted from 0.")]
 Workers = Annotated[int | None, Option(min=1, help="Processes for a folder of results. [default: one per core]")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")]
+Model = Annotated[Path | None, Option(help="A network from `depthsr train network`.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

@@ -26,7 +26,7 @@ def upsample(
     ] = False,
     confidence: options.Confidence = None,
     device: Annotated[str, Option(help="cpu, or cuda for the learned methods.")] = "cpu",
-    model: Annotated[Path | None, Option(help="A network from `depthsr train network`.")] = None,
+    model: options.Model = None,
     dictionary: Annotated[Path | None, Option(help="A file from `depthsr train dictionary`, for edge-guided.")] = None,
     depth_scale: options.DepthScale = None,
     output_scale: options.OutputScale = None,
