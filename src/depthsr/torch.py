@@ -57,12 +57,16 @@ class Upsampler(nn.Module):
 
         first, *later = stages(depth.shape[2:], shape)
         frames = [
-            prepare(readings, first, color, sure) for (readings, sure), color in zip(checked, colors, strict=True)
+            prepare(readings, first, color, sure, last=not later)
+            for (readings, sure), color in zip(checked, colors, strict=True)
         ]
         sources = torch.from_numpy(np.stack([nearest_reading(~holes) for holes in missing])).to(depth.device)
         result = self._run(values.flatten(1).gather(1, sources.flatten(1)).view_as(values), frames)
         for stage in later:
-            frames = [prepare(_array(result[n, 0]), stage, colors[n], earlier=frame) for n, frame in enumerate(frames)]
+            frames = [
+                prepare(_array(result[n, 0]), stage, colors[n], earlier=frame, last=stage == shape)
+                for n, frame in enumerate(frames)
+            ]
             result = self._run(result, frames)
 
         if not fill_holes:

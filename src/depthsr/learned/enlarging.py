@@ -20,9 +20,9 @@ def last_pass(
 ) -> Prepared:
     """Run every pass but the last, and prepare that one."""
     first, *later = stages(values.shape, shape)
-    frame = prepare(values, first, color, confidence)
+    frame = prepare(values, first, color, confidence, last=not later)
     for stage in later:
-        frame = prepare(_run(graph, frame), stage, color, earlier=frame)
+        frame = prepare(_run(graph, frame), stage, color, earlier=frame, last=stage == shape)
     return frame
 
 

@@ -9,9 +9,10 @@ from depthsr.color import to_rgb, to_unit, white_level
 from depthsr.depth import fill_nearest, noise_level
 from depthsr.grid import Shape, resize
 from depthsr.learned.tiles import ALIGNMENT
-from depthsr.learned.traits import MOST_LINES, frame_traits
+from depthsr.learned.traits import MOST_LINES, TRAIT_COUNT, frame_traits
 
 LARGEST_SCALE = 5.5  # of one pass
+LATER, _SCALE, NOISE, LAST = range(TRAIT_COUNT, TRAIT_COUNT + 4)  # what follows the frame's traits
 GRAPH_INPUTS = ("depth", "samples", "guide", "rows", "columns", "traits")
 
 
@@ -23,7 +24,7 @@ class Prepared:
     samples: np.ndarray  # (7, h, w): confidence, then RGB at the reading as its cell's mean and at its centre
     guide: np.ndarray | None  # (H, W, 3), in its own dtype
     white: float
-    traits: np.ndarray  # the sensor's traits, whether this is a later pass, its scale, and the sensor's noise
+    traits: np.ndarray  # the sensor's traits, and this pass's
     shape: Shape
     offset: float
     unit: float
@@ -58,6 +59,7 @@ def prepare(
     color: np.ndarray | None = None,
     confidence: np.ndarray | None = None,
     earlier: Prepared | None = None,
+    last: bool = True,
 ) -> Prepared:
     """Get depth with NaN holes ready for an output of this shape. `earlier` is the pass that made it, if one did."""
     valid = ~np.isnan(values)
@@ -84,9 +86,9 @@ def prepare(
     scale = np.log2(shape[1] / values.shape[1]) - 2
     if earlier is None:
         noise = noise_level(depth[:: len(depth) // MOST_LINES + 1])
-        traits = np.append(frame_traits(depth, mean_color), [0, scale, noise]).astype(np.float32)
+        traits = np.append(frame_traits(depth, mean_color), [0, scale, noise, last]).astype(np.float32)
     else:
-        traits = np.append(earlier.traits[:-3], [2, scale, earlier.traits[-1]]).astype(np.float32)
+        traits = np.append(earlier.traits[:LATER], [2, scale, earlier.traits[NOISE], last]).astype(np.float32)
     return Prepared(samples[0], samples[1:], guide, white, traits, shape, float(offset), unit)
 
 

@@ -11,9 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from depthsr.learned.inputs import LAST, NOISE
 from depthsr.learned.training.bounds import Bounds
 from depthsr.learned.training.cells import PIXELS, Resampler, dot, highest, local_mean, lowest, neighbours, to_cells
-from depthsr.learned.traits import CLEAN_STEPS, HOLES, QUANTISATION, TRAIT_COUNT
+from depthsr.learned.traits import CLEAN_STEPS, HOLES, QUANTISATION
 
 FLAT = 1e-4  # of the frame's spread: a smaller range counts as this one
 
@@ -35,7 +36,7 @@ def cue_count(thorough: bool) -> int:
 
 
 def feature_count(thorough: bool) -> int:
-    return (cue_count(thorough) + 2) * PIXELS + 44 + TRAIT_COUNT + 2
+    return (cue_count(thorough) + 2) * PIXELS + 44 + NOISE
 
 
 def wrongness(error: Tensor, at: Anchors) -> Tensor:
@@ -80,7 +81,8 @@ def describe(
     per_pixel += [(nearest - mean) * (2 / narrow), confidence * resample.closeness() * 2 - 1]
 
     bend = highest(bend.amax(1, keepdim=True), 5)
-    noise = traits[:, -1:, None, None]
+    trait = traits[:, :, None, None].split(1, 1)
+    noise = trait[NOISE]
     per_cell = [
         (neighbours(mean, 3) - mean) * (2 / narrow),
         (neighbours(mean, 5) - mean) * (2 / wide),
@@ -90,16 +92,18 @@ def describe(
         torch.log(noise / narrow + 0.003) * 0.5 + 2,
         torch.log(contrast) + 3,
         fit,
-        traits[:, :-1, None, None] + torch.zeros_like(mean),
+        traits[:, :NOISE, None, None] + torch.zeros_like(mean),
     ]
     anchors = Anchors(bilinear, nearest, low, high, narrow, wide)
     # Readings are pure, not blends, if they take just two levels, or come from a real sensor that samples points.
     between = torch.minimum(nearest - low, high - nearest).amax(1, keepdim=True)
     two_levels = highest(torch.maximum(between, torch.minimum(low - wide_low, wide_high - high)), 3) < 0.01 * wide
-    trait = traits[:, :, None, None].split(1, 1)
-    real_points = (trait[CLEAN_STEPS] > 1.1) & (trait[HOLES] + trait[QUANTISATION] > 0)
-    slack = torch.minimum(1 - 0.99 * two_levels, 1 - 0.9 * real_points)
-    bounds = Bounds(floor, ceiling, bend, [reading for (reading, *_), _ in corners], 0.06 + 5 * noise, slack)
+    points = trait[CLEAN_STEPS] > 1.1
+    real_points = points & (trait[HOLES] + trait[QUANTISATION] > 0)
+    # Only the last pass hardens edges: to the next pass, a blend says where an edge is in doubt.
+    slack = 1 - trait[LAST] * torch.maximum(0.99 * two_levels, 0.9 * real_points)
+    reach = trait[LAST] * 0.09 * ~points if thorough else None
+    bounds = Bounds(floor, ceiling, narrow, bend, [corner[0] for corner, _ in corners], 0.06 + 5 * noise, slack, reach)
     return torch.cat(per_pixel + per_cell, 1), anchors, bounds
 
 
