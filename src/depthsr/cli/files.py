@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from typer import Exit
 
 from depthsr.cli.terminal import note, progress_bar
@@ -60,24 +61,18 @@ def input_files(recording: Recording) -> list[Path | str | None]:
     return [source.path for source in sources if source]
 
 
-def unit_name(depth_scale: float | None) -> str:
-    if depth_scale is None:
-        return ""
-    return {1: "m", 100: "cm", 1000: "mm"}.get(int(depth_scale) if depth_scale % 1 == 0 else 0, f"/{depth_scale:g} m")
-
-
-def write_preview(path: Path, job: Job, frame: Frame, result: View) -> None:
+def write_preview(path: Path, job: Job, frame: Frame, result: np.ndarray) -> None:
     from depthsr.preview import depth_limits, sheet
 
     source = job.prepare(frame)[0]
+    small, large = (to_float(depth) / (source.depth_scale or 1) for depth in (source.depth, result))
     # Disparity grows with the width, and all panels share one colour bar.
-    growth = result.depth.shape[1] / source.depth.shape[1] if job.disparity else 1
+    growth = large.shape[1] / small.shape[1] if job.disparity else 1
     color = source.read_color()
-    panels = ({} if color is None else {"Guide": color}) | {
-        f"Input, {describe(source.depth.shape)}": to_float(source.depth) * growth,
-        f"Result, {describe(result.depth.shape)}": result.depth,
-    }
-    write_color(path, sheet(panels, "" if job.disparity else unit_name(source.depth_scale), depth_limits(result.depth)))
+    panels = {} if color is None else {"Guide": color}
+    panels |= {f"Input, {describe(small.shape)}": small * growth, f"Result, {describe(large.shape)}": large}
+    unit = "px" if job.disparity else "m" if source.depth_scale else ""
+    write_color(path, sheet(panels, unit, depth_limits(large)))
 
 
 @dataclass
@@ -176,7 +171,7 @@ class Destination:
         good = [index for index in chosen if recording.frames[index].name not in report.failed]
         if self.preview and good:
             index = good[len(good) // 2]
-            write_preview(self.preview, job, recording[index], job.result(recording.frames, index))
+            write_preview(self.preview, job, recording[index], job.result(recording.frames, index).depth)
         if report.failed:
             raise Exit(1)
 

@@ -130,4 +130,6 @@ def fuse(
     if confidence_output and (weights := result.confidence) is not None:
         write_depth(confidence_output, (255 * weights).round().astype("uint8") if as_levels else weights)
     if preview:
-        files.write_preview(preview, job, chosen[middle], result)
+        fused = result.depth
+        del result  # It holds the whole solver, in case its colour is asked for.
+        files.write_preview(preview, job, chosen[middle], fused)

@@ -88,7 +88,7 @@ def upsample(
     result = job.result(recording.frames, index)
     destination.write_file(result)
     if preview:
-        files.write_preview(preview, job, recording[index], result)
+        files.write_preview(preview, job, recording[index], result.depth)
 
 
 def _settings(method: str | None, model: Path | None, dictionary: Path | None) -> Any:
