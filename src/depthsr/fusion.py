@@ -1,9 +1,11 @@
 """Fuse a burst of depth frames into one large, clean map."""
 
 import itertools
+import threading
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from depthsr.camera import Camera, as_pose
 from depthsr.color import as_color, white_level
-from depthsr.depth import as_depth, restore, to_float
+from depthsr.depth import as_depth, grow_disparity, restore, to_float
 from depthsr.grid import Shape, check_aspect, describe, output_shape
 from depthsr.learned.runtime import Graph, load_graph
 from depthsr.learned.settings import SHIPPED, Learned
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
     from depthsr.photogeometric.solver import Round
 
 SETTINGS = {
-    "learned": Photogeometric(coupling=0),  # the network brings in the colour
+    "learned": Photogeometric.for_network(),
     "photogeometric": Photogeometric(),
     "map-l2": Photogeometric.map_l2(),
     "map-l1": Photogeometric.map_l1(),
@@ -46,6 +48,10 @@ class Fusion:
     def color(self) -> np.ndarray | None:
         """The enlarged colour, with the frames' dtype and channels; None without colours. Computed when first read."""
         return self._enlarge_color()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """To cross to another process, the colour is computed and the frames stay behind."""
+        return Fusion, (self.depth, self.confidence, self.history, partial(copy, self.color))
 
 
 def fuse(
@@ -104,9 +110,12 @@ def fuse(
 
     total, done = len(frames) + settings.rounds + 1 + (network is not None), itertools.count(1)
 
+    counting = threading.Lock()
+
     def tick() -> None:
         if progress:
-            progress(next(done), total)
+            with counting:
+                progress(next(done), total)
 
     reconstruction = Reconstruction(burst, shape, settings, tick)
     depth = reconstruction.solve()
@@ -118,7 +127,7 @@ def fuse(
     if not fill_holes:
         depth[~seen] = np.nan
     if disparity:
-        depth *= shape[1] / small[1]
+        depth = grow_disparity(depth, shape[1] / small[1], frames[0].dtype)
 
     def enlarge_color() -> np.ndarray | None:
         return None if pictures is None else _restore_color(reconstruction.color() * white, pictures[index].dtype)

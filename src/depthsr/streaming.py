@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr.color import as_color, white_level
-from depthsr.depth import as_depth, restore, to_float, with_confidence
+from depthsr.depth import as_depth, grow_disparity, restore, to_float, with_confidence
 from depthsr.grid import Shape, describe, output_shape, resize, resize_nearest
 from depthsr.motion.changes import Change, compare
 from depthsr.motion.views import Reference, View, to_grey
@@ -69,7 +69,9 @@ class Stream:
         if self._past is not None and change is not None:
             large, votes = _steadied(large, self._past, change)
         self._past = _Past(Reference(view), large, votes)
-        return restore(large * (shape[1] / stored.shape[1]) if self.disparity else large, stored.dtype)
+        if self.disparity:
+            large = grow_disparity(large, shape[1] / stored.shape[1], stored.dtype)
+        return restore(large, stored.dtype)
 
     def _output_shape(self, depth: tuple[int, ...], guide: tuple[int, ...] | None) -> Shape:
         if self._shapes is None:

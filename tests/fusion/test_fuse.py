@@ -1,5 +1,6 @@
 """What `fuse` promises, for each of its methods."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -28,6 +29,13 @@ def test_robust_methods_shrug_off_wild_readings(scene, capture, error):
     depths, colors = capture(sensor=Sensor(blur=0.28, noise=0.01 * float(np.ptp(scene.depth)), outliers=0.05))
     errors = {method: error(fuse(depths, colors, 4, reference=0, method=method).depth) for method in METHODS}
     assert all(value < 0.6 * errors["map-l2"] for method, value in errors.items() if method != "map-l2")
+
+
+def test_quantised_frames_are_smoothed_and_not_copied():
+    rng, plane = np.random.default_rng(0), np.add.outer(np.arange(96) * 0.3, np.arange(128) * 0.6) + 2000
+    frames = [np.rint(plane[2::4, 2::4] / 6 + rng.normal(0, 0.15, (24, 32))) * 6 for _ in range(12)]
+    for method in "photogeometric", "map-l2":
+        assert np.std(fuse(frames, None, 4, method=method).depth - plane) < 0.6 * np.std(frames[6] - plane[2::4, 2::4])
 
 
 def test_modelling_parallax_pays(capture, error):
@@ -218,6 +226,13 @@ def test_inputs_are_unchanged_and_threads_agree(capture):
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(lambda _: fuse(depths, colors, 2), range(2))
     np.testing.assert_array_equal(first.depth, second.depth)
+
+
+def test_a_result_can_cross_to_another_process(capture):
+    result = fuse(*capture(3), 2, method="map-l2")
+    copied = pickle.loads(pickle.dumps(result))
+    np.testing.assert_array_equal(copied.color, result.color)
+    assert copied.history == result.history
 
 
 FRAME, PHOTO = np.ones((6, 8), np.float32), np.ones((6, 8, 3), np.uint8)

@@ -8,6 +8,7 @@ from depthsr.photogeometric import kernels
 from depthsr.photogeometric.imaging import Imaging, Normal, estimate_blur
 from depthsr.photogeometric.priors import DECAY, GUIDED_EPSILON, guided_filter, link_totals, variation_links
 from depthsr.photogeometric.settling import settle
+from depthsr.photogeometric.voting import _count
 from depthsr.scenes import generate_scene
 from depthsr.sensor import Sensor
 
@@ -108,6 +109,18 @@ def test_settling_lands_pixels_beside_a_step_and_leaves_slopes_and_thin_things()
     np.testing.assert_allclose(settle(image, 0.3), expected, atol=0.5)
     slope = np.add.outer(np.arange(20, dtype=np.float32) * 3, np.arange(20, dtype=np.float32) * 7)
     np.testing.assert_array_equal(settle(slope, 0.6), slope)
+
+
+def test_votes_match_a_sum_over_all_samples():
+    candidates, tolerance, votes = normal(4, 3), np.full(4, 1.5, np.float32), np.zeros((4, 3), np.float32)
+    ballot = np.array([[0, -1, 1], [2, 3, -1]], np.int32)
+    xs, ys, samples, weights = np.random.default_rng(0).random((4, 9), np.float32)
+    _count(votes, candidates, tolerance, ballot, xs, ys, samples, weights, 1.0)
+    y, x = np.argwhere(ballot >= 0).T[..., None, None]
+    alike = np.maximum(1 - ((candidates[..., None] - samples) / 1.5) ** 2, 0)
+    np.testing.assert_allclose(
+        votes, (weights * np.exp(-((y - ys) ** 2 + (x - xs) ** 2) / 2) * alike).sum(-1), rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("blur", [0, 0.25, 0.5])

@@ -32,4 +32,4 @@ def test_the_shipped_graph_agrees_with_pytorch():
     planes = np.random.default_rng(0).random((len(PLANES), 40, 56), np.float32)
     inputs = window(planes, np.zeros(TRAIT_COUNT, np.float32), slice(0, 40), slice(0, 56))
     shipped = load_graph(SHIPPED / "fusion.onnx", kind="burst")(inputs)
-    np.testing.assert_allclose(shipped, weights.as_graph(network, "cpu")(inputs), atol=1e-3)
+    np.testing.assert_allclose(shipped, weights.as_graph(network)(inputs), atol=1e-3)

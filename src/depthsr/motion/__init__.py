@@ -54,12 +54,12 @@ def align(
     `flow_only` uses optical flow with one gain and offset per frame, and no model of the camera's motion.
     Without `occlusion`, every sample that lands on the reference's grid has full weight.
     """
-    count, *shape = burst.depths.shape
+    count = len(burst.depths)
     reference = Reference(burst.view(burst.reference))
     others = [k for k in range(count) if k != burst.reference and not np.isnan(burst.depths[k]).all()]
     model = None if flow_only or not others else _choose_model(burst, reference, others)
     positions = np.tile(pixel_grid(burst.depths.shape[1:]), (count, 1, 1, 1))
-    depths, costs, sharp = burst.depths.copy(), np.zeros_like(burst.depths), np.ones(count, np.float32)
+    depths, costs, focus = burst.depths.copy(), np.zeros_like(burst.depths), np.ones(count, np.float32)
     visible, moving, matrices = np.ones_like(depths), np.zeros(depths.shape, bool), {}
 
     def follow(indices: list[int]) -> None:
@@ -76,27 +76,24 @@ def align(
                 moved, matrices[k] = model.moved_depth(matrix, view.raw), matrix
                 visible[k] = model.visible(matrix, view) if occlusion else 1
             depths[k] = np.where(view.valid, moved, np.nan)
-            sharp[k] = sharpness(view, positions[k], reference) if occlusion else 1
+            focus[k] = min(1, sharpness(view, positions[k], reference) / 0.85) ** 7 if occlusion else 1
             tick()
 
     sides = [k for k in others if k > burst.reference], [k for k in reversed(others) if k < burst.reference]
     with ThreadPoolExecutor(thread_count()) as pool:
         list(pool.map(follow, sides))
     noise = NoiseCurve.measure(reference, positions[others], depths[others], costs[others])
-    match = np.zeros_like(depths)
-    match[burst.reference] = 1
-    trust = match * reference.view.valid
+    agreement, color_agreement = np.zeros_like(depths), np.zeros_like(depths)
     judge = Judge(reference, noise)
-    for k in others:
-        match[k] = inside(positions[k], depths.shape[1:])
-        trust[k] = judge(positions[k], depths[k], costs[k]) if occlusion else match[k] * ~np.isnan(depths[k])
-        if occlusion:
-            weight = min(1, sharp[k] / 0.85) ** 7 * trust[k].any()
-            trust[k] *= weight
-            match[k] *= weight * likeness(costs[k])
+    for k in (burst.reference, *others):
+        color_agreement[k] = inside(positions[k], depths.shape[1:])
+        agreement[k] = color_agreement[k] * ~np.isnan(depths[k])
+        if occlusion and k != burst.reference:
+            agreement[k] = judge(positions[k], depths[k], costs[k]) * focus[k]
+            color_agreement[k] *= likeness(costs[k]) * focus[k] * agreement[k].any()
     for _ in range(count - len(others)):
         tick()
-    return Alignment(positions, depths, trust, match, visible, moving, noise, model, matrices)
+    return Alignment(positions, depths, agreement, color_agreement, visible, moving, noise, model, matrices)
 
 
 def _choose_model(burst: Burst, reference: Reference, others: list[int]) -> Projective:
@@ -144,11 +141,7 @@ def _by_flow(view: View, reference: Reference) -> tuple[np.ndarray, np.ndarray, 
     positions = np.stack([smooth(axis, 2) for axis in optical_flow(view, reference) - pixel_grid(view.raw.shape)])
     positions += pixel_grid(view.raw.shape)
     hit = reference.depth.at(positions)
-    seen = (
-        view.valid
-        & inside(positions, view.raw.shape)
-        & (look_up(reference.view.valid * np.float32(1), positions) > 0.9)
-    )
+    seen = view.valid & inside(positions, view.raw.shape) & (hit[3] > 0)
     gain, offset = 1.0, float(np.median((hit[0] - view.depth)[seen])) if seen.any() else 0.0
     for _ in range(2):
         weights = seen / (1 + np.square((hit[0] - gain * view.depth - offset) * hit[3] / 3))

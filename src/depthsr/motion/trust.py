@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depthsr.motion.views import Reference, View, inside, look_up, match_exposure
+from depthsr.motion.views import Reference, View, inside, look_up, match_exposure, quantisation
 
 MISMATCHED = 5  # the `mismatch` at which a sample has half its weight
 
@@ -34,7 +34,8 @@ class NoiseCurve:
         # Fewer gaps would miss the flicker of quantised depth. For pure noise, 70% are within 1.25 deviations.
         levels = np.sort(gaps[bands])[:, int(0.7 * bands.shape[1])] / 1.25
         centers = middle[bands[:, bands.shape[1] // 2]]
-        return cls(centers, levels.clip(reference.noise, 10 * reference.noise))
+        levels = levels.clip(reference.noise, 10 * reference.noise)
+        return cls(centers, np.maximum(levels, quantisation(reference.view, centers) / 2))
 
     def __call__(self, depth: np.ndarray) -> np.ndarray:
         return np.interp(depth, self.depths, self.levels).astype(np.float32)
@@ -89,4 +90,4 @@ class Judge:
         agrees = seen & (depth >= bounds[..., 0]) & (depth <= bounds[..., 1])
         weights = agrees * likeness(cost)
         # In another scene, or after a failed alignment, what agrees does so by chance.
-        return weights if weights.sum() >= 0.35 * seen.sum() else np.zeros_like(weights)
+        return weights if weights.sum() >= 0.5 * seen.sum() else np.zeros_like(weights)

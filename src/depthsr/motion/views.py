@@ -89,6 +89,18 @@ class Target:
         return np.ascontiguousarray(np.moveaxis(look_up(self.planes, positions), -1, 0))
 
 
+def quantisation(view: View, depths: np.ndarray) -> np.ndarray:
+    """The gap between a sensor's possible readings at each of `depths`. It is 0 unless slopes show as terraces."""
+    levels = np.unique(view.raw)
+    if 8 <= levels.size <= view.raw.size / 8:
+        terraces = np.abs(np.diff(np.searchsorted(levels, view.raw[::3]))) == 1
+        if terraces.size and terraces.mean() > 0.03:
+            # A level that the scene happens to miss must not count as a wide gap.
+            gaps = np.lib.stride_tricks.sliding_window_view(np.diff(levels), 5)
+            return np.interp(depths, levels[2:-3], np.sort(gaps)[:, 2])
+    return np.zeros(np.shape(depths))
+
+
 class Reference:
     """The frame that the others are aligned to."""
 
@@ -96,8 +108,9 @@ class Reference:
         self.view = view
         self.low, self.high = (float(end) for end in np.percentile(view.raw[view.valid], [2, 98]))
         extent = self.high - self.low or float(np.ptp(view.raw)) or abs(self.low)
-        # Quantised or simulated depth shows no noise at all, so the scene's extent sets a floor.
-        self.noise = max(noise_level(np.where(view.valid, view.raw, np.float32(np.nan))), 1e-3 * extent)
+        # Quantised or simulated depth shows no noise at all, so its steps and the scene's extent set a floor.
+        floor = max(float(quantisation(view, np.array([self.low]))[0]) / 2, 1e-3 * extent)
+        self.noise = max(noise_level(np.where(view.valid, view.raw, np.float32(np.nan))), floor)
         self.depth = Target(view.depth, self.noise, view.valid)
         # Smoothing hides all but a sixteenth of the noise from `noise_level`.
         self.grey = None if view.grey is None else Target(view.grey, max(16 * noise_level(view.grey), 0.008))

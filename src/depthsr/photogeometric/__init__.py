@@ -18,7 +18,7 @@ class Photogeometric:
     iterations: int = 4  # of conjugate gradients, in each of a round's three passes
     smoothness: float = 0.065  # the weight of bilateral total variation on depth
     color_smoothness: float = 0.03  # and on colour
-    edge: float = 30.0  # steps taller than this many noise levels are spared by the prior; inf is plain BTV
+    edge: float = 60.0  # steps taller than this many noise levels are spared by the prior; inf is plain BTV
     threshold: float = 2.0  # confidence falls past this many robust deviations; inf is least squares, near 0 is L1
     coupling: float = 0.01  # the weight of the guided-filter term, which ties depth to colour
     blur: float | None = None  # the sensor's Gaussian point spread, in its own pixels; None measures it
@@ -54,11 +54,16 @@ class Photogeometric:
         )
 
     @classmethod
+    def for_network(cls) -> "Photogeometric":
+        """What the learned method starts from: harder steps, and no coupling, since the network sees the colour."""
+        return cls(edge=30, coupling=0)
+
+    @classmethod
     def map_l2(cls) -> "Photogeometric":
         """Least squares with a BTV prior, on depth and colour apart."""
-        return cls(smoothness=0.05, edge=math.inf, threshold=math.inf, coupling=0, occlusion=False)
+        return cls(smoothness=0.07, edge=math.inf, threshold=math.inf, coupling=0, occlusion=False)
 
     @classmethod
     def map_l1(cls) -> "Photogeometric":
         """Least absolute deviations with a BTV prior, on depth and colour apart."""
-        return cls(smoothness=0.025, color_smoothness=0.02, edge=math.inf, threshold=0.2, coupling=0, occlusion=False)
+        return cls(smoothness=0.015, color_smoothness=0.02, edge=math.inf, threshold=0.2, coupling=0, occlusion=False)

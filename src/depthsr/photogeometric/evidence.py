@@ -12,24 +12,29 @@ from depthsr.learned.runtime import Graph, load_graph
 from depthsr.learned.tiles import run_tiled
 from depthsr.motion.views import despeckle, pixel_grid, smooth
 from depthsr.photogeometric.priors import guided_filter
-from depthsr.photogeometric.reconstruction import Reconstruction
+from depthsr.photogeometric.reconstruction import POINT_BLUR, Reconstruction
 from depthsr.photogeometric.settling import settle
+from depthsr.photogeometric.voting import vote
 
-POINT_BLUR = 0.125  # small pixels: a sensor with less blur reads points, each of which lies on one surface
+REACH = 0.16  # of the local range of depth: pixels closer than this to a surface are moved onto it
 ENOUGH = 0.15  # samples from other frames per small pixel; with fewer, the reference frame alone decides
 
 
 def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
     """The final depth, without holes, from a solved reconstruction."""
-    alone = enlarge_alone(reconstruction)
     unaided = reconstruction.support() < ENOUGH
     if unaided.all():
-        return alone
-    planes, traits = collect(reconstruction, alone)
+        return enlarge_alone(reconstruction)
+    guide = reconstruction.color_guide()  # first, since solving it takes the most memory
+    alone = enlarge_alone(reconstruction)
+    planes, traits = collect(reconstruction, alone, guide)
     result = run_tiled(reconstruction.shape, lambda rows, columns: graph(window(planes, traits, rows, columns))[0])
-    # Blurred samples measure how much of a pixel each surface covers, so a pixel far from both may be a thin thing.
-    reach = float(np.interp(reconstruction.blur, [POINT_BLUR, 2 * POINT_BLUR], [0.6, 0.16]))
-    result = despeckle(settle(_bounded(result, planes, reconstruction.blur) * _sign(reconstruction), reach))
+    result = _bounded(result, planes, reconstruction.blur) * _sign(reconstruction)
+    del planes, guide
+    if reconstruction.blur < POINT_BLUR:
+        result = vote(reconstruction, despeckle(settle(result, 0.6, least=5 * reconstruction.noise)))
+    else:  # blurred samples measure how much each surface covers, so a pixel far from both may be a thin thing
+        result = despeckle(settle(result, REACH))
     return np.where(unaided, alone, result * reconstruction.unit + reconstruction.level)
 
 
@@ -40,7 +45,9 @@ def enlarge_alone(reconstruction: Reconstruction, network: str = "learned") -> n
     return enlarge(load_graph(Learned(network).path), burst.depths[burst.reference], reconstruction.shape, color, None)
 
 
-def collect(reconstruction: Reconstruction, alone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def collect(
+    reconstruction: Reconstruction, alone: np.ndarray, guide: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     """The network's `PLANES`, (count, height, width), and the burst's traits. Depth is in noise levels, near is low."""
     burst, shape, solver = reconstruction.burst, reconstruction.shape, reconstruction.solver
     imaging, trust, samples, solved = solver.imaging, solver.trust, solver.samples[0], solver.planes[0]
@@ -69,9 +76,8 @@ def collect(reconstruction: Reconstruction, alone: np.ndarray) -> tuple[np.ndarr
     put("noise", solver.noise)
     x, y = (1 - np.abs((axis + 0.5) / s % 1 - 0.5) for axis, s in zip(pixel_grid(shape), imaging.scales, strict=True))
     put("closeness", x * y * resize_nearest(~np.isnan(burst.depths[burst.reference]), shape))
-    sharp_photo = False
-    if burst.colors is not None:
-        guide, sharp_photo = reconstruction.color_guide(), burst.colors[0].shape[1] >= shape[1]
+    sharp_photo = burst.colors is not None and burst.colors[0].shape[1] >= shape[1]
+    if guide is not None:
         put("fine_hint", guided_filter(solved, guide, 2) - solved)
         put("broad_hint", guided_filter(solved, guide, 5) - solved)
         bands = [band.mean(0) for band in np.array_split(guide, min(len(guide), 3))]

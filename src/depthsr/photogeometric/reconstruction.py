@@ -18,6 +18,7 @@ from depthsr.photogeometric.priors import guided_filter
 from depthsr.photogeometric.solver import Round, Solver
 
 LOOKS = (1, 2, 3)  # the rounds that begin with another look at parallax
+POINT_BLUR = 0.125  # small pixels: a sensor with less blur reads points, each of which lies on one surface
 POOLING = 0.25  # small pixels: the first estimate is the mean of the samples this close
 
 
@@ -57,6 +58,8 @@ class Reconstruction:
         for index in range(settings.rounds + 1):
             if settings.occlusion and index in LOOKS:
                 self._look_again()
+            if index == 1 and settings.threshold == np.inf and self.blur < POINT_BLUR:
+                self.solver.admit_misfit()  # least squares would fit the conflicts at ragged edges with a lattice
             coupled = index and settings.coupling and self.burst.colors is not None
             anchor = guided_filter(self.solver.planes[0], self._color_after(index)) if coupled else None
             done = self.solver.step(
@@ -88,8 +91,10 @@ class Reconstruction:
         """The enlarged colour, (height, width, channels), from 0 to 1, with the reference frame's exposure."""
         return np.moveaxis(self._color_after(self.settings.rounds), 0, -1)
 
-    def color_guide(self) -> np.ndarray:
+    def color_guide(self) -> np.ndarray | None:
         """The colour as (channels, height, width), solved just far enough to show its edges."""
+        if self.burst.colors is None:
+            return None
         guide = self._color_after(0)
         # The colour's samples are large, and most callers never ask for more.
         vars(self).pop("_color_solver", None)
@@ -100,10 +105,9 @@ class Reconstruction:
         """How many samples the other frames add around each pixel, per small pixel."""
         alignment, small = self.alignment, self.burst.depths.shape[1:]
         others = alignment.agreement * alignment.visible
-        # The same reading in the same place is no news, and that includes the reference's own.
-        grid, own = pixel_grid(small), self.burst.depths[self.burst.reference]
-        for weights, positions, depth in zip(others, alignment.positions, alignment.depths, strict=True):
-            weights[(np.abs(positions - grid).max(0) < 0.05) & (np.abs(depth - own) < 0.1 * self.unit)] = 0
+        # A copy of the reference is no news, and neither is the reference.
+        own = self.burst.depths[self.burst.reference]
+        others[[np.array_equal(depth, own, equal_nan=True) for depth in self.burst.depths]] = 0
         imaging = Imaging(alignment.positions, others > 0.02, small, 0)
         return resize(imaging.pool(imaging.pick(others), 0.7), self.shape, cv2.INTER_LINEAR)
 
@@ -127,6 +131,8 @@ class Reconstruction:
             return self._photo
         solver, settings = self._color_solver, self.settings
         while self._color_rounds <= rounds:
+            if self._color_rounds == 1:
+                solver.admit_misfit()
             threshold = settings.threshold if self._color_rounds else np.inf
             solver.step(settings.iterations, settings.color_smoothness, threshold=threshold)
             self._color_rounds += 1

@@ -9,10 +9,10 @@ RADIUS = 5
 SHIFTS = 2
 
 
-def settle(depth: np.ndarray, reach: float) -> np.ndarray:
+def settle(depth: np.ndarray, reach: float, least: np.ndarray | float = 0.0) -> np.ndarray:
     """Mean shift among the neighbours that lie on flat ground. `depth` is in noise levels.
 
-    A pixel looks `reach` times the local range of depth away. Slopes and flat ground stay as they are.
+    A pixel looks `reach` times the local range of depth away. Slopes, flat ground and steps under `least` stay.
     """
     window = np.ones((2 * RADIUS + 1,) * 2, np.uint8)
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
@@ -20,7 +20,7 @@ def settle(depth: np.ndarray, reach: float) -> np.ndarray:
     steepness = np.maximum(cv2.dilate(depth, cross) - depth, depth - cv2.erode(depth, cross))
     flatness = 1 / (1 + np.square(steepness / (0.015 * span + 0.3)))
     # Even where the border cuts its window in half, a plane rises by only a fifth of the span in one pixel.
-    hanging = (flatness < 0.9) & (cv2.dilate(steepness, window) > 0.22 * span)
+    hanging = (flatness < 0.9) & (cv2.dilate(steepness, window) > 0.22 * span) & (span > least)
     offsets = np.arange(-RADIUS, RADIUS + 1, dtype=np.float32)
     closeness = 1 / (1 + (offsets[:, None] ** 2 + offsets**2) / 4)
     padded, (rows, columns), result = (

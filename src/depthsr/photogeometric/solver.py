@@ -51,6 +51,14 @@ class Solver:
             row -= self.imaging.forward(plane)
         return residuals
 
+    def admit_misfit(self) -> None:
+        """Raise the noise wherever the samples scatter by more, as they do at edges when the motion is a little off."""
+        squares = np.zeros_like(self.trust)
+        for row, plane in zip(self.samples, self.planes, strict=True):
+            squares += np.square(row - self.imaging.forward(plane)) / len(self.planes)
+        variance = self.imaging.pool(self.trust * squares, 1) / (self.imaging.pool(self.trust, 1) + 1e-6)
+        self.noise = np.sqrt(np.maximum(np.square(self.noise), variance))
+
     def step(
         self,
         iterations: int,

@@ -19,21 +19,21 @@ from depthsr.learned.training.examples import varied
 from depthsr.learned.training.loop import Course
 from depthsr.motion import Burst
 from depthsr.photogeometric import Photogeometric
-from depthsr.photogeometric.evidence import POINT_BLUR, collect, enlarge_alone
-from depthsr.photogeometric.reconstruction import Reconstruction
+from depthsr.photogeometric.evidence import collect, enlarge_alone
+from depthsr.photogeometric.reconstruction import POINT_BLUR, Reconstruction
 from depthsr.randomness import displace, log_uniform, smooth_noise
 from depthsr.scenes import generate_scene
 from depthsr.sensor import Sensor
 
 SIDE = 240
-STEPS = 20_000
+STEPS = 10_000
 RATE = 2e-3
 
 
 def fusion_course(seed: int, steps: int | None) -> Course:
     steps = steps or STEPS
     torch.manual_seed(seed)
-    crops = Crops(partial(burst_example, seed), seed, 12, 20, in_use=min(steps, 700), new_per_step=0.05)
+    crops = Crops(partial(burst_example, seed), seed, 12, 20, in_use=min(steps, 600), new_per_step=0.04)
     return Course(BurstNetwork(BurstDesign()), crops, steps, RATE, {"model": "fusion", "seed": seed})
 
 
@@ -42,11 +42,11 @@ def burst_example(seed: int, number: int) -> list[Tensor]:
     rng = np.random.default_rng([seed, 3, number])
     truth, known, color = varied(rng, generate_scene(rng, (SIDE, SIDE)))
     truth, burst = _random_burst(rng, truth, color)
-    reconstruction = Reconstruction(burst, truth.shape, Photogeometric(coupling=0), lambda: None)
+    reconstruction = Reconstruction(burst, truth.shape, Photogeometric.for_network(), lambda: None)
     reconstruction.solve()
     # Both single-frame models serve, so that this network learns to judge their work and not to rely on one's habits.
     alone = enlarge_alone(reconstruction, "fast" if rng.random() < 0.1 else "learned")
-    planes, traits = collect(reconstruction, alone)
+    planes, traits = collect(reconstruction, alone, reconstruction.color_guide())
     features, anchors = describe_burst(torch.from_numpy(planes)[None], torch.from_numpy(traits)[None])
 
     truth = (truth - reconstruction.level) / reconstruction.unit
