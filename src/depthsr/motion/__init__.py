@@ -9,7 +9,7 @@ import numpy as np
 from depthsr.motion.flow import optical_flow
 from depthsr.motion.projective import Projective
 from depthsr.motion.trust import Judge, NoiseCurve, likeness, mismatch, sharpness
-from depthsr.motion.views import Reference, View, inside, look_up, match_exposure, pixel_grid, smooth, to_grey
+from depthsr.motion.views import Reference, View, inside, match_exposure, pixel_grid, smooth, to_grey
 from depthsr.threads import thread_count
 
 

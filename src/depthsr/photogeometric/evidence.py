@@ -25,17 +25,21 @@ def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
     unaided = reconstruction.support() < ENOUGH
     if unaided.all():
         return enlarge_alone(reconstruction)
-    guide = reconstruction.color_guide()  # first, since solving it takes the most memory
-    alone = enlarge_alone(reconstruction)
-    planes, traits = collect(reconstruction, alone, guide)
-    result = run_tiled(reconstruction.shape, lambda rows, columns: graph(window(planes, traits, rows, columns))[0])
-    result = _bounded(result, planes, reconstruction.blur) * _sign(reconstruction)
-    del planes, guide
+    alone, result = _predict(reconstruction, graph)
     if reconstruction.blur < POINT_BLUR:
         result = vote(reconstruction, despeckle(settle(result, 0.6, least=5 * reconstruction.noise)))
     else:  # blurred samples measure how much each surface covers, so a pixel far from both may be a thin thing
         result = despeckle(settle(result, REACH))
     return np.where(unaided, alone, result * reconstruction.unit + reconstruction.level)
+
+
+def _predict(reconstruction: Reconstruction, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """The reference frame enlarged alone, and the network's estimate in the solver's unit."""
+    guide = reconstruction.color_guide()  # first, since solving it takes the most memory
+    alone = enlarge_alone(reconstruction)
+    planes, traits = collect(reconstruction, alone, guide)
+    result = run_tiled(reconstruction.shape, lambda rows, columns: graph(window(planes, traits, rows, columns))[0])
+    return alone, _bounded(result, planes, reconstruction.blur) * _sign(reconstruction)
 
 
 def enlarge_alone(reconstruction: Reconstruction, network: str = "learned") -> np.ndarray:
