@@ -29,7 +29,9 @@ def test_a_tilted_wall_has_no_lattice_of_holes_and_stays_flat(terms, turn):
     normal, extrinsics = np.array([0.5, 0.2, 1]), motion(0.05, turn)
     result = register(plane(own, normal, 2), own, other, extrinsics)
     turned = extrinsics[:3, :3] @ normal
-    assert np.abs(result - plane(other, turned, 2 + turned @ extrinsics[:3, 3])).max() < 1e-3
+    assert (
+        np.abs(result - plane(other, turned, 2 + turned @ extrinsics[:3, 3])).max() < 2e-3
+    )  # OpenCV 4 rounds to 1/32 pixel
 
 
 def test_the_nearer_surface_wins_and_its_shadow_stays_missing():

@@ -1,53 +1,65 @@
-"""What holds for each output pixel, whatever the network says."""
+"""What holds for each output pixel, whatever the network says. All of it works on cells."""
 
 from functools import reduce
-from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from depthsr.learned.training.cells import CELL, to_cells
+from depthsr.learned.inputs import LAST, NOISE
+from depthsr.learned.training.cells import CELL, highest, to_cells
+from depthsr.learned.training.features import Anchors, Readings
+from depthsr.learned.traits import CLEAN_STEPS, HOLES, QUANTISATION
 
+POINT_SENSOR = 1.1  # of the trait CLEAN_STEPS
 _INNER, _BEFORE, _AFTER = slice(1, -1), slice(None, -2), slice(2, None)
 _SIDES = (_INNER, _BEFORE), (_INNER, _AFTER), (_BEFORE, _INNER), (_AFTER, _INNER)
 
 
-class Bounds(NamedTuple):
-    """Each field is per cell, but for `corners`, which is per pixel."""
+def bounded(result: Tensor, at: Anchors, read: Readings, traits: Tensor, thorough: bool) -> Tensor:
+    """Take pixels out of mid-air, cut overshoot, and keep to a plane that the readings follow."""
+    trait = traits[:, :, None, None].split(1, 1)
+    # Only the last pass hardens edges: to the next pass, a blend says where an edge is in doubt.
+    last, points = trait[LAST] > 0, trait[CLEAN_STEPS] > POINT_SENSOR
+    real = trait[HOLES] + trait[QUANTISATION] > 0
+    least_step = 0.06 + 5 * trait[NOISE]  # a smaller one may be noise or quantisation, which should be smoothed
+    if thorough:
+        result = result + _to_closer_neighbour(result, at) * (last & ~points)
+    result = result + _to_closest_reading(result, read, least_step) * (last & points & real)
+    result = result + _to_one_of_two_levels(result, at, read, 2.5 * least_step)
+    result = torch.minimum(result, torch.minimum(at.bilinear + 3 * read.bend, read.ceiling))
+    return torch.maximum(result, torch.maximum(at.bilinear - 3 * read.bend, read.floor))
 
-    floor: Tensor  # the lowest and the highest reading nearby
-    ceiling: Tensor
-    narrow: Tensor  # the range of the readings in 3×3 cells
-    bend: Tensor  # the largest second difference of the readings nearby
-    corners: list[Tensor]  # the four readings around the pixel
-    least_step: Tensor  # a smaller difference between them may be noise or quantisation
-    slack: Tensor  # how far from every reading a pixel at a step may lie, as a share of the step
-    reach: Tensor | None  # how far a pixel part-way up a step may move to join a side
 
-    def apply(self, result: Tensor, bilinear: Tensor) -> Tensor:
-        """No pixel in mid-air between pure readings, no overshoot, and no departure from a plane that they follow."""
-        result = result if self.reach is None else self._harden(result, self.reach)
-        ways = [corner - result for corner in self.corners]
-        lowest, highest = reduce(torch.minimum, ways), reduce(torch.maximum, ways)
-        step, shortest = highest - lowest, reduce(_shorter, ways)
-        at_step = (step > self.least_step) & (step < 2 * self.bend) & (lowest * highest < 0)
-        result = result + shortest * (at_step & (shortest.abs() > self.slack * step))
-        result = torch.minimum(result, torch.minimum(bilinear + 3 * self.bend, self.ceiling))
-        return torch.maximum(result, torch.maximum(bilinear - 3 * self.bend, self.floor))
+def _to_closer_neighbour(result: Tensor, at: Anchors) -> Tensor:
+    """The move that takes a pixel part-way up a step to the closer side, if that is not far."""
+    image = F.pixel_shuffle(result, CELL)
+    padded = F.pad(image, (1, 1, 1, 1), "replicate")
+    left, right, above, below = (padded[..., rows, columns] - image for rows, columns in _SIDES)
+    sideways = ((left - right).abs() > (above - below).abs()).to(image.dtype)
+    before, after = above + (left - above) * sideways, below + (right - below) * sideways
+    planes = _shorter(before, after) * (before * after < 0), (before - after).abs()
+    way, step = (to_cells(plane[:, 0, :, :, None])[:, 0] for plane in planes)
+    return way * ((step > 0.3 * at.narrow + 0.03) & (way.abs() < 0.09))
 
-    def _harden(self, cells: Tensor, reach: Tensor) -> Tensor:
-        """A pixel that lies between its two neighbours across a step joins the closer one."""
-        image = F.pixel_shuffle(cells, CELL)
-        padded = F.pad(image, (1, 1, 1, 1), "replicate")
-        left, right, above, below = (padded[..., rows, columns] - image for rows, columns in _SIDES)
-        sideways = ((left - right).abs() > (above - below).abs()).to(image.dtype)
-        before, after = above + (left - above) * sideways, below + (right - below) * sideways
-        way, step = (
-            to_cells(plane[:, 0, :, :, None])[:, 0]
-            for plane in (_shorter(before, after) * (before * after < 0), (before - after).abs())
-        )
-        return cells + way * ((step > 0.3 * self.narrow + 0.03) & (way.abs() < reach))
+
+def _to_closest_reading(result: Tensor, read: Readings, least_step: Tensor) -> Tensor:
+    """A point sensor's readings are never blends, so a pixel between them at a step belongs on one."""
+    ways = [corner - result for corner in read.corners]
+    down, up = reduce(torch.minimum, ways), reduce(torch.maximum, ways)
+    step, shortest = up - down, reduce(_shorter, ways)
+    at_step = (step > least_step) & (step < 2 * read.bend) & (down * up < 0)
+    return shortest * (at_step & (shortest.abs() > 0.1 * step))
+
+
+def _to_one_of_two_levels(result: Tensor, at: Anchors, read: Readings, least_step: Tensor) -> Tensor:
+    """Where every reading lies on one of two flat surfaces, so does every pixel."""
+    off_level = torch.minimum(at.nearest - at.low, at.high - at.nearest).amax(1, keepdim=True)
+    two_levels = (highest(torch.maximum(off_level, read.third_level), 3) < 0.01 * at.wide) & (at.wide > least_step)
+    middle, half = (at.high + at.low) / 2, (at.high - at.low) * 0.495
+    # A step along a row or a column, with nothing in the guide, goes midway between the readings.
+    side = (result - middle + (at.nearest - middle) * (100 * read.featureless)).sign()
+    return side * F.relu(half - side * (result - middle)) * two_levels
 
 
 def _shorter(first: Tensor, second: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from depthsr.learned.training.loop import Course
 from depthsr.learned.training.network import DESIGNS, Network
 from depthsr.scenes import Scene
 
-STEPS = {"learned": 50_000, "fast": 20_000}
+STEPS = {"learned": 50_000, "fast": 15_000}
 FINE_TUNING_STEPS = 2_000
 RATE, FINE_TUNING_RATE = 1.3e-3, 2e-4
 OWN_SHARE = 0.5  # generated scenes stay in the mix, so that fine-tuning does not forget them

@@ -11,10 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from depthsr.learned.inputs import LAST, NOISE
-from depthsr.learned.training.bounds import Bounds
+from depthsr.learned.inputs import NOISE
 from depthsr.learned.training.cells import PIXELS, Resampler, dot, highest, local_mean, lowest, neighbours, to_cells
-from depthsr.learned.traits import CLEAN_STEPS, HOLES, QUANTISATION
 
 FLAT = 1e-4  # of the frame's spread: a smaller range counts as this one
 
@@ -28,6 +26,17 @@ class Anchors(NamedTuple):
     high: Tensor
     narrow: Tensor  # the range of depth in 3×3 cells, and in 7×7
     wide: Tensor
+
+
+class Readings(NamedTuple):
+    """What the readings around a cell allow, for `bounded`."""
+
+    corners: list[Tensor]  # the four around each pixel
+    floor: Tensor  # the lowest and the highest in 13×13 cells
+    ceiling: Tensor
+    bend: Tensor  # their largest second difference
+    third_level: Tensor  # how far the closest ones lie inside the wider range
+    featureless: Tensor  # they change along one axis only, and the guide is blank
 
 
 def cue_count(thorough: bool) -> int:
@@ -46,8 +55,8 @@ def wrongness(error: Tensor, at: Anchors) -> Tensor:
 
 def describe(
     depth: Tensor, samples: Tensor, guide: Tensor, rows: Tensor, columns: Tensor, traits: Tensor, thorough: bool
-) -> tuple[Tensor, Anchors, Bounds]:
-    """Features, anchors and bounds, all as cells.
+) -> tuple[Tensor, Anchors, Readings]:
+    """Features, anchors and readings, all as cells.
 
     The arguments are those of `Prepared.window`.
     """
@@ -73,18 +82,17 @@ def describe(
         dot(detail, (slopes * 2).split(1, 1)).clamp(-2, 2),
         luma * (0.5 / contrast),
     ]
-    readings = torch.cat([depth, samples[:, 4:]], 1) if thorough else depth
-    corners = [(corner.unbind(1), closeness) for corner, closeness in resample.corners(readings)]
+    sampled = torch.cat([depth, samples[:, 4:]], 1) if thorough else depth
+    corners = [(corner.unbind(1), closeness) for corner, closeness in resample.corners(sampled)]
     if thorough:
         matched = _joint_bilateral(corners, color, contrast)
         per_pixel += [(matched - bilinear) * (3 / narrow), *(part / contrast for part in chroma)]
     per_pixel += [(nearest - mean) * (2 / narrow), confidence * resample.closeness() * 2 - 1]
 
     bend = highest(bend.amax(1, keepdim=True), 5)
-    trait = traits[:, :, None, None].split(1, 1)
-    noise = trait[NOISE]
+    around, noise = neighbours(mean, 3) - mean, traits[:, NOISE : NOISE + 1, None, None]
     per_cell = [
-        (neighbours(mean, 3) - mean) * (2 / narrow),
+        around * (2 / narrow),
         (neighbours(mean, 5) - mean) * (2 / wide),
         (torch.cat([low, high], 1) - mean) * (2 / narrow),
         (torch.cat([wide_low, wide_high], 1) - mean) * (2 / wide),
@@ -95,16 +103,16 @@ def describe(
         traits[:, :NOISE, None, None] + torch.zeros_like(mean),
     ]
     anchors = Anchors(bilinear, nearest, low, high, narrow, wide)
-    # Readings are pure, not blends, if they take just two levels, or come from a real sensor that samples points.
-    between = torch.minimum(nearest - low, high - nearest).amax(1, keepdim=True)
-    two_levels = highest(torch.maximum(between, torch.minimum(low - wide_low, wide_high - high)), 3) < 0.01 * wide
-    points = trait[CLEAN_STEPS] > 1.1
-    real_points = points & (trait[HOLES] + trait[QUANTISATION] > 0)
-    # Only the last pass hardens edges: to the next pass, a blend says where an edge is in doubt.
-    slack = 1 - trait[LAST] * torch.maximum(0.99 * two_levels, 0.9 * real_points)
-    reach = trait[LAST] * 0.09 * ~points if thorough else None
-    bounds = Bounds(floor, ceiling, narrow, bend, [corner[0] for corner, _ in corners], 0.06 + 5 * noise, slack, reach)
-    return torch.cat(per_pixel + per_cell, 1), anchors, bounds
+    across, down = (highest(around[:, n : n + 1].abs(), 5) for n in (5, 7))
+    readings = Readings(
+        corners=[corner[0] for corner, _ in corners],
+        floor=floor,
+        ceiling=ceiling,
+        bend=bend,
+        third_level=torch.minimum(low - wide_low, wide_high - high),
+        featureless=(torch.minimum(across, down) < 0.01 * wide) & (contrast < 0.02),
+    )
+    return torch.cat(per_pixel + per_cell, 1), anchors, readings
 
 
 def _bend(depth: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from depthsr.learned.inputs import prepare
+from depthsr.learned.training.bounds import bounded
 from depthsr.learned.training.cells import PIXELS, dot, from_cells
 from depthsr.learned.training.features import Anchors, cue_count, describe, feature_count, wrongness
 from depthsr.learned.training.unet import Residual, UNet
@@ -88,8 +89,8 @@ class Network(nn.Module):
         self, depth: Tensor, samples: Tensor, guide: Tensor, rows: Tensor, columns: Tensor, traits: Tensor
     ) -> Tensor:
         """(N, H, W) depth from the arrays of `Prepared.window`."""
-        features, at, bounds = describe(depth, samples, guide, rows, columns, traits, self.design.thorough)
-        return from_cells(bounds.apply(self.choices(features, at)[-1].result, at.bilinear))
+        features, at, readings = describe(depth, samples, guide, rows, columns, traits, self.design.thorough)
+        return from_cells(bounded(self.choices(features, at)[-1].result, at, readings, traits, self.design.thorough))
 
     def graph_inputs(self) -> tuple[dict[str, Tensor], dict[str, list[int]]]:
         """Inputs to trace the graph with, and their axes that may have any length."""
