@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from depthsr import Learned, fuse
-from depthsr.learned.burst_inputs import PLANES, TRAIT_COUNT, window
+from depthsr.learned.burst_inputs import PLANES, TRAIT_COUNT, predict
 from depthsr.learned.runtime import load_graph
 from depthsr.learned.settings import SHIPPED
 from depthsr.learned.training import loop, weights
@@ -30,6 +30,5 @@ def test_the_shipped_graph_agrees_with_pytorch():
     network = BurstNetwork(BurstDesign(**design))
     network.load_state_dict(state)
     planes = np.random.default_rng(0).random((len(PLANES), 40, 56), np.float32)
-    inputs = window(planes, np.zeros(TRAIT_COUNT, np.float32), slice(0, 40), slice(0, 56))
-    shipped = load_graph(SHIPPED / "fusion.onnx", kind="burst")(inputs)
-    np.testing.assert_allclose(shipped, weights.as_graph(network)(inputs), atol=1e-3)
+    graphs = load_graph(SHIPPED / "fusion.onnx", kind="burst"), weights.as_graph(network)
+    np.testing.assert_allclose(*(predict(g, planes, np.zeros(TRAIT_COUNT, np.float32)) for g in graphs), atol=1e-3)

@@ -1,7 +1,8 @@
-"""The inputs of the fusion network's graph."""
+"""What the fusion network is shown, and how it is run."""
 
 import numpy as np
 
+from depthsr.learned.runtime import Graph
 from depthsr.learned.tiles import ALIGNMENT
 
 DEPTHS = ("solved", "alone", "reference", "close_mean", "near_mean")
@@ -10,8 +11,16 @@ PLANES = (*DEPTHS, *DIFFERENCES, "scatter", "noise", "close_count", "near_count"
 TRAIT_COUNT = 5
 
 
-def window(planes: np.ndarray, traits: np.ndarray, rows: slice, columns: slice) -> dict[str, np.ndarray]:
-    """The graph's inputs for this part of the output, which grows to a multiple of `ALIGNMENT`."""
-    part = planes[:, rows, columns]
-    padding = [(0, 0), *((0, -side % ALIGNMENT) for side in part.shape[1:])]
-    return {"planes": np.pad(part, padding, "edge")[None], "traits": traits[None]}
+def predict(graph: Graph, planes: np.ndarray, traits: np.ndarray) -> np.ndarray:
+    """The network's mean answer for four turns and mirrorings of the planes. Its errors differ between them."""
+    _, height, width = planes.shape
+    padded = np.pad(planes, ((0, 0), (0, -height % ALIGNMENT), (0, -width % ALIGNMENT)), "edge")[None]
+    total = np.zeros(padded.shape[2:], np.float32)
+    for step in 1, -1:
+        turned = padded[..., ::step, ::step]
+        plain, mirrored = (
+            graph({"planes": np.ascontiguousarray(view), "traits": traits[None]})[0]
+            for view in (turned, turned.swapaxes(2, 3))
+        )
+        total += (plain + mirrored.T)[::step, ::step]
+    return total[:height, :width] / 4

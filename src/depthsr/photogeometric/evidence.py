@@ -6,7 +6,7 @@ import numpy as np
 from depthsr.depth import fill_nearest
 from depthsr.grid import resize_nearest
 from depthsr.learned import Learned
-from depthsr.learned.burst_inputs import PLANES, window
+from depthsr.learned.burst_inputs import PLANES, predict
 from depthsr.learned.enlarging import enlarge
 from depthsr.learned.runtime import Graph, load_graph
 from depthsr.learned.tiles import run_tiled
@@ -16,7 +16,7 @@ from depthsr.photogeometric.reconstruction import POINT_BLUR, Reconstruction
 from depthsr.photogeometric.settling import settle
 from depthsr.photogeometric.voting import vote
 
-REACH = 0.16  # of the local range of depth: pixels closer than this to a surface are moved onto it
+REACH = 0.2  # of the local range of depth: pixels closer than this to a surface are moved onto it
 ENOUGH = 0.15  # samples from other frames per small pixel; with fewer, the reference frame alone decides
 
 
@@ -25,7 +25,7 @@ def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
     unaided = reconstruction.support() < ENOUGH
     if unaided.all():
         return enlarge_alone(reconstruction)
-    alone, result = _predict(reconstruction, graph)
+    alone, result = _estimates(reconstruction, graph)
     if reconstruction.blur < POINT_BLUR:
         result = vote(reconstruction, despeckle(settle(result, 0.6, least=5 * reconstruction.noise)))
     else:  # blurred samples measure how much each surface covers, so a pixel far from both may be a thin thing
@@ -33,12 +33,12 @@ def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
     return np.where(unaided, alone, result * reconstruction.unit + reconstruction.level)
 
 
-def _predict(reconstruction: Reconstruction, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+def _estimates(reconstruction: Reconstruction, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
     """The reference frame enlarged alone, and the network's estimate in the solver's unit."""
     guide = reconstruction.color_guide()  # first, since solving it takes the most memory
     alone = enlarge_alone(reconstruction)
     planes, traits = collect(reconstruction, alone, guide)
-    result = run_tiled(reconstruction.shape, lambda rows, columns: graph(window(planes, traits, rows, columns))[0])
+    result = run_tiled(reconstruction.shape, lambda rows, columns: predict(graph, planes[:, rows, columns], traits))
     return alone, _bounded(result, planes, reconstruction.blur) * _sign(reconstruction)
 
 

@@ -11,41 +11,38 @@ from depthsr.photogeometric.reconstruction import Reconstruction
 # How far a vote carries, in small pixels. The reference's samples are a whole pixel apart, so theirs carry further.
 REACH, REFERENCE_REACH = 0.35, 0.55
 REFERENCE_SHARE = 0.3  # against all other frames together, whose outlines may all have moved the same way
-HEAD_START = 1.15  # for the estimate, which has seen the colour and the wider shape
-KEEP = 0
-TOL = 4
-FR = 0.25
+ESTIMATE_SHARE = 0.2  # the network's own vote, which has seen the colour and the wider shape
+LEAST_STEP = 4  # noise levels
 
 
 def vote(reconstruction: Reconstruction, estimate: np.ndarray) -> np.ndarray:
-    """Each pixel's estimate, or one of the reference's four readings around it if more samples agree with that.
+    """Choose between the estimate, the solver's value and the reference's four readings around each pixel.
 
     Depth is in the solver's unit.
     """
     alignment, burst, shape = reconstruction.alignment, reconstruction.burst, reconstruction.shape
     own = (fill_nearest(burst.depths[burst.reference]) - reconstruction.level) / reconstruction.unit
-    corners = _corners(own, shape)
+    corners, least = _corners(own, shape), LEAST_STEP * reconstruction.noise
     span = np.maximum(corners.max(0), estimate) - np.minimum(corners.min(0), estimate)
-    contested = span > TOL * reconstruction.noise
-    candidates = np.column_stack([estimate[contested], corners[:, contested].T])
-    tolerance = np.maximum(FR * span[contested], TOL * reconstruction.noise[contested])
+    contested = span > least
+    candidates = np.column_stack([plane[contested] for plane in (estimate, reconstruction.solver.planes[0], *corners)])
+    tolerance = np.maximum(0.12 * span, least)[contested]
     ballot = np.full(shape, -1, np.int32)
     ballot[contested] = np.arange(len(candidates))
 
-    weights = alignment.agreement * np.minimum(alignment.visible, 1) / len(burst.depths)
-    weights[burst.reference] = 0
-    everyone = slice(None), weights, REACH
+    alike = np.maximum(1 - np.square((candidates - candidates[:, :1]) / tolerance[:, None]), 0)
+    votes = alike * np.float32(ESTIMATE_SHARE / (REFERENCE_REACH * shape[1] / own.shape[1]) ** 2)
+    others = alignment.agreement * np.minimum(alignment.visible, 1) / len(burst.depths)
+    others[burst.reference] = 0
     only = slice(burst.reference, burst.reference + 1)
-    votes = np.zeros_like(candidates)
-    for frames, weight, reach in everyone, (only, REFERENCE_SHARE * alignment.agreement[only], REFERENCE_REACH):
-        imaging = Imaging(alignment.positions[frames], weight > 0, shape, 0)
+    voters = (slice(None), others, REACH), (only, REFERENCE_SHARE * alignment.agreement[only], REFERENCE_REACH)
+    for frames, weights, reach in voters:
+        imaging = Imaging(alignment.positions[frames], weights > 0, shape, 0)
         samples = (imaging.pick(alignment.depths[frames]) - reconstruction.level) / reconstruction.unit
         sigma = reach * imaging.scales[0]
-        _count(votes, candidates, tolerance, ballot, imaging.xs, imaging.ys, samples, imaging.pick(weight), sigma)
-    votes[:, 0] = HEAD_START * votes[:, 0] + 1e-9
+        _count(votes, candidates, tolerance, ballot, imaging.xs, imaging.ys, samples, imaging.pick(weights), sigma)
     result = estimate.copy()
-    winners = np.take_along_axis(candidates, votes.argmax(1)[:, None], 1)[:, 0]
-    result[contested] = np.where(np.abs(winners - candidates[:, 0]) < KEEP * tolerance, candidates[:, 0], winners)
+    result[contested] = np.take_along_axis(candidates, votes.argmax(1)[:, None], 1)[:, 0]
     return result
 
 
