@@ -129,8 +129,12 @@ def fuse(
     if disparity:
         depth = grow_disparity(depth, shape[1] / small[1], frames[0].dtype)
 
+    coloring = reconstruction.coloring
+
     def enlarge_color() -> np.ndarray | None:
-        return None if pictures is None else _restore_color(reconstruction.color() * white, pictures[index].dtype)
+        if coloring is None:
+            return None
+        return _restore_color(np.moveaxis(coloring.after(settings.rounds), 0, -1) * white, coloring.frames[index].dtype)
 
     return Fusion(restore(depth, frames[0].dtype), confidence, tuple(reconstruction.history), enlarge_color)
 

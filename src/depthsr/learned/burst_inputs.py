@@ -18,9 +18,7 @@ def predict(graph: Graph, planes: np.ndarray, traits: np.ndarray) -> np.ndarray:
     total = np.zeros(padded.shape[2:], np.float32)
     for step in 1, -1:
         turned = padded[..., ::step, ::step]
-        plain, mirrored = (
-            graph({"planes": np.ascontiguousarray(view), "traits": traits[None]})[0]
-            for view in (turned, turned.swapaxes(2, 3))
-        )
+        views = (np.ascontiguousarray(view) for view in (turned, turned.swapaxes(2, 3)))
+        plain, mirrored = (graph({"planes": view, "traits": traits[None]})[0] for view in views)
         total += (plain + mirrored.T)[::step, ::step]
     return total[:height, :width] / 4

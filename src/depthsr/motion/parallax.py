@@ -4,18 +4,16 @@ A small frame cannot tell how near a thin thing is, or which of its samples show
 Drawing the estimate from each frame's viewpoint tells both.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from depthsr.compiled import kernel
+from depthsr.compiled import in_blocks, kernel
 from depthsr.grid import resize_nearest
 from depthsr.motion import Alignment, Burst
 from depthsr.motion.projective import Projective, move
 from depthsr.motion.views import BOX, gradient, look_up, pixel_grid, smooth
-from depthsr.threads import thread_count
 
 NOTICEABLE = 0.25  # pixels of parallax between the nearest and the farthest things
 DRAWN_PIXELS = 400_000  # the estimate is drawn at up to 4 times the frames' size, and less if that would pass this
@@ -29,7 +27,8 @@ def revisit(burst: Burst, alignment: Alignment, estimate: np.ndarray, blur: floa
         return False
     scene = _Scene(model, estimate, max(blur, 0.25))
 
-    def look(k: int) -> None:
+    def look(index: int, _: int) -> None:
+        k = frames[index]
         front, unseen, expected = scene.seen_by(matrices[k])
         view, still = burst.view(k), ~alignment.moving[k]
         view = replace(view, front=np.where(unseen < 0.5, front, view.front))
@@ -43,8 +42,7 @@ def revisit(burst: Burst, alignment: Alignment, estimate: np.ndarray, blur: floa
         np.copyto(positions[k], model.positions(matrices[k], view), where=still)
         np.copyto(visible[k], weights, where=still)
 
-    with ThreadPoolExecutor(thread_count()) as pool:
-        list(pool.map(look, frames))
+    in_blocks(look, len(frames), 1)
     # Narrow gaps look different from every side, and only the reference sees them as the result must show them.
     others = (visible.sum(0) - visible[burst.reference]) / (len(visible) - 1)
     visible[burst.reference] = 1 + 0.25 * len(visible) * np.square(1 - others)

@@ -35,7 +35,7 @@ def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
 
 def _estimates(reconstruction: Reconstruction, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
     """The reference frame enlarged alone, and the network's estimate in the solver's unit."""
-    guide = reconstruction.color_guide()  # first, since solving it takes the most memory
+    guide = reconstruction.coloring.sketch() if reconstruction.coloring else None  # first: it takes the most memory
     alone = enlarge_alone(reconstruction)
     planes, traits = collect(reconstruction, alone, guide)
     result = run_tiled(reconstruction.shape, lambda rows, columns: predict(graph, planes[:, rows, columns], traits))

@@ -1,10 +1,14 @@
 """How frames come from the large image: blur it once, then sample it where each frame's pixels fell."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from depthsr.grid import Shape
 from depthsr.photogeometric import kernels
+
+POOLING = 0.25  # small pixels: a first estimate is the mean of the samples this close
 
 
 class Imaging:
@@ -63,6 +67,16 @@ class Normal:
         scratch.fill(0)
         kernels.add_stencil(scratch, self.imaging.blur(image, out), self.mass, self.links)
         self.imaging.blur(scratch, out)
+
+
+def pooled(imaging: Imaging, samples: np.ndarray, trust: np.ndarray, fallback: Sequence[np.ndarray]) -> np.ndarray:
+    """The mean of the samples (channels, count) near each pixel, and `fallback` where there are few."""
+    doubt = np.float32(0.3 / (imaging.scales[0] * imaging.scales[1]))
+    total = imaging.pool(trust, POOLING) + doubt
+    sums = [
+        imaging.pool(trust * values, POOLING) + doubt * plane for values, plane in zip(samples, fallback, strict=True)
+    ]
+    return np.array(sums) / total
 
 
 def gaussian_taps(sigma: float) -> np.ndarray:

@@ -1,14 +1,14 @@
 """Iteratively reweighted least squares for one large image with any number of channels."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from depthsr.compiled import in_blocks
 from depthsr.photogeometric import kernels
 from depthsr.photogeometric.imaging import Imaging, Normal
 from depthsr.photogeometric.priors import link_totals, variation_links
-from depthsr.threads import thread_count
 
 ROUNDING = 0.15  # noise levels below which the prior is quadratic
 PASSES = 3  # the prior's weights are cheap and the samples' are not, so a round renews the prior's this often
@@ -75,31 +75,33 @@ class Solver:
         pulls = [self.imaging.adjoint(weights * channel) for channel in residuals]
         del residuals  # as large as the whole burst
         data = Normal(self.imaging, weights)
+        del weights
         diagonal = 0.3 * self.imaging.blur(data.mass) + 1e-12  # roughly; it serves only as the preconditioner
         tie = np.float32(coupling * self.density) / np.square(self.noise)
         start = self.planes
         if anchor is not None and edge < np.inf:
             tie /= 1 + np.square((anchor - start[0]) / self.noise)  # a step that the colour lacks is spared too
 
-        def improve(channel: int) -> None:
+        def improve(links: np.ndarray, scaling: np.ndarray, channel: int, _: int) -> None:
             plane = self.planes[channel]
-            applied, scratch = np.empty((2, *plane.shape), np.float32)
-            data.apply(plane - start[channel], applied, scratch)
+            # One block, which the allocator hands back whole, where separate planes would stay in each thread's heap.
+            applied, scratch, residual, direction = np.empty((4, *plane.shape), np.float32)
+            data.apply(np.subtract(plane, start[channel], out=direction), applied, scratch)
             kernels.add_stencil(applied, plane, tie, links)
-            residual = pulls[channel] - applied + tie * (start[channel] if anchor is None else anchor)
-            direction = residual * scaling
+            np.multiply(tie, start[channel] if anchor is None else anchor, out=residual)
+            residual += np.subtract(pulls[channel], applied, out=applied)
+            np.multiply(residual, scaling, out=direction)
             for _ in range(iterations):
                 data.apply(direction, applied, scratch)
                 kernels.add_stencil(applied, direction, tie, links)
                 kernels.descend(plane.ravel(), residual.ravel(), direction.ravel(), applied.ravel(), scaling.ravel())
 
-        with ThreadPoolExecutor(thread_count()) as pool:
-            for _ in range(PASSES):
-                self.planes, self._previous = self.planes + MOMENTUM * (self.planes - self._previous), self.planes
-                links = variation_links(self.planes, self.noise, strength * self.balance, ROUNDING, min(edge, 1e9))
-                scaling = 1 / (diagonal + link_totals(links) + tie)
-                np.negative(links, out=links)
-                list(pool.map(improve, range(len(start))))
+        for _ in range(PASSES):
+            self.planes, self._previous = self.planes + MOMENTUM * (self.planes - self._previous), self.planes
+            links = variation_links(self.planes, self.noise, strength * self.balance, ROUNDING, min(edge, 1e9))
+            scaling = 1 / (diagonal + link_totals(links) + tie)
+            in_blocks(partial(improve, np.negative(links, out=links), scaling), len(start), 1)
+            del links
         return Round(deviation, float(np.sqrt(np.mean(np.square(self.planes - start)))))
 
     def _confidence(self, residuals: np.ndarray, threshold: float) -> tuple[np.ndarray, float]:

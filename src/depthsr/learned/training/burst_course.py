@@ -46,7 +46,9 @@ def burst_example(seed: int, number: int) -> list[Tensor]:
     reconstruction.solve()
     # Both single-frame models serve, so that this network learns to judge their work and not to rely on one's habits.
     alone = enlarge_alone(reconstruction, "fast" if rng.random() < 0.1 else "learned")
-    planes, traits = collect(reconstruction, alone, reconstruction.color_guide())
+    planes, traits = collect(
+        reconstruction, alone, reconstruction.coloring.sketch() if reconstruction.coloring else None
+    )
     features, anchors = describe_burst(torch.from_numpy(planes)[None], torch.from_numpy(traits)[None])
 
     truth = (truth - reconstruction.level) / reconstruction.unit
