@@ -22,7 +22,7 @@ ENOUGH = 0.15  # samples from other frames per small pixel; with fewer, the refe
 
 def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
     """The final depth, without holes, from a solved reconstruction."""
-    unaided = reconstruction.support() < ENOUGH
+    unaided = reconstruction.support < ENOUGH
     if unaided.all():
         return enlarge_alone(reconstruction)
     alone, result = _estimates(reconstruction, graph)
@@ -43,10 +43,17 @@ def _estimates(reconstruction: Reconstruction, graph: Graph) -> tuple[np.ndarray
 
 
 def enlarge_alone(reconstruction: Reconstruction, network: str = "learned") -> np.ndarray:
-    """What `upsample` makes of the reference frame."""
-    burst = reconstruction.burst
-    color = None if burst.colors is None else burst.colors[burst.reference]
-    return enlarge(load_graph(Learned(network).path), burst.depths[burst.reference], reconstruction.shape, color, None)
+    """What `upsample` makes of the reference frame, less the lone readings that the other frames refute."""
+    burst, solver = reconstruction.burst, reconstruction.solver
+    own, color = burst.depths[burst.reference], None if burst.colors is None else burst.colors[burst.reference]
+    if reconstruction.blur >= POINT_BLUR:  # in a sensor of points, a lone reading may be a thin thing
+        fused = cv2.resize(solver.imaging.blur(solver.planes[0]), own.shape[::-1]) * reconstruction.unit
+        fused += reconstruction.level
+        limit = 4 * reconstruction.alignment.noise(fused)
+        aided = resize_nearest(reconstruction.support, own.shape) > 2
+        wild = aided & (np.abs(own - fused) > limit) & (np.abs(own - despeckle(fill_nearest(own))) > limit / 2)
+        own = np.where(wild, fused, own)
+    return enlarge(load_graph(Learned(network).path), own, reconstruction.shape, color, None)
 
 
 def collect(

@@ -1,6 +1,7 @@
 """The method from end to end: align the frames, then solve for colour and depth in turn."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -86,6 +87,7 @@ class Reconstruction:
         low[hole], high[hole] = np.minimum(low[hole], samples.min()), np.maximum(high[hole], samples.max())
         return resize_nearest(low, self.shape), resize_nearest(high, self.shape)
 
+    @cached_property
     def support(self) -> np.ndarray:
         """How many samples the other frames add around each pixel, per small pixel."""
         alignment, small = self.alignment, self.burst.depths.shape[1:]
