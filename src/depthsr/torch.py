@@ -9,6 +9,7 @@ from depthsr.depth import with_confidence
 from depthsr.extras import require
 from depthsr.grid import Shape, nearest_indices, output_shape
 from depthsr.learned import Learned
+from depthsr.learned.holes import bridge_wide_holes
 from depthsr.learned.inputs import Prepared, nearest_reading, prepare, stages
 
 require("torch", "torch", "depthsr.torch")
@@ -56,12 +57,18 @@ class Upsampler(nn.Module):
             raise ValueError(f"depth map {missing.all((1, 2)).argmax()} of the batch has no valid pixel; leave it out")
 
         first, *later = stages(depth.shape[2:], shape)
-        frames = [
-            prepare(readings, first, color, sure, last=not later)
-            for (readings, sure), color in zip(checked, colors, strict=True)
-        ]
-        sources = torch.from_numpy(np.stack([nearest_reading(~holes) for holes in missing])).to(depth.device)
-        result = self._run(values.flatten(1).gather(1, sources.flatten(1)).view_as(values), frames)
+        graph, frames, known = weights_file.as_graph(self.network), [], []
+        for (readings, sure), color in zip(checked, colors, strict=True):
+            known.append(
+                bridge_wide_holes(graph, readings, shape[1] / depth.shape[3], color) if fill_holes else readings
+            )
+            frames.append(prepare(known[-1], first, color, sure, last=not later))
+        holes, bridged, sources = (
+            torch.from_numpy(np.stack(arrays)).to(depth.device)
+            for arrays in (missing, known, [nearest_reading(~np.isnan(each)) for each in known])
+        )
+        values = torch.where(holes, bridged, values[:, 0]).flatten(1).gather(1, sources.flatten(1)).view_as(values)
+        result = self._run(values, frames)
         for stage in later:
             frames = [
                 prepare(_array(result[n, 0]), stage, colors[n], earlier=frame, last=stage == shape)
@@ -71,8 +78,7 @@ class Upsampler(nn.Module):
 
         if not fill_holes:
             rows, columns = map(nearest_indices, missing.shape[1:], shape)
-            holes = torch.from_numpy(missing[:, None, rows][..., columns]).to(depth.device)
-            result = result.masked_fill(holes, torch.nan)
+            result = result.masked_fill(holes[:, None, rows][..., columns], torch.nan)
         return result.to(depth.dtype)
 
     def _run(self, filled: Tensor, frames: list[Prepared]) -> Tensor:

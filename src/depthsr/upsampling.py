@@ -9,6 +9,7 @@ from depthsr.edge_guided import EdgeGuided
 from depthsr.grid import Shape, output_shape, resize_bicubic, resize_nearest
 from depthsr.learned import Learned
 from depthsr.learned.enlarging import enlarge
+from depthsr.learned.holes import bridge_wide_holes
 from depthsr.learned.runtime import load_graph
 from depthsr.threads import limit_opencv
 
@@ -59,7 +60,10 @@ def upsample(
     if disparity:
         values = grow_disparity(values, shape[1] / stored.shape[1], stored.dtype)
     if isinstance(settings, Learned):
-        result = enlarge(load_graph(settings.path, device), values, shape, color, weights)
+        graph = load_graph(settings.path, device)
+        if fill_holes:
+            values = bridge_wide_holes(graph, values, shape[1] / stored.shape[1], color)
+        result = enlarge(graph, values, shape, color, weights)
     elif isinstance(settings, EdgeGuided):
         result = settings.enlarge(values, shape)
     elif settings == "bicubic":

@@ -55,6 +55,17 @@ def test_lidar_lines_are_filled(method):
     assert np.all(upsample(depth, 1, method=method, fill_holes=True) == 10)
 
 
+@pytest.mark.parametrize("scale", [1, 4])
+def test_a_wide_hole_in_a_floor_gets_no_step_and_one_across_a_step_gets_no_ramp(method, scale):
+    floor = 1 / np.broadcast_to(np.linspace(0.4, 0.9, 90)[:, None], (90, 120))
+    step = np.broadcast_to(np.where(np.arange(120) < 60, 1.0, 3.0), (90, 120))
+    for depth in floor, step:
+        holed = depth.copy()
+        holed[20:70, 25:95] = 0
+        filled = upsample(holed, scale, method=method, fill_holes=True)
+        assert np.abs(filled - upsample(depth, scale, method=method)).max() < 0.15
+
+
 def test_scattered_points_are_filled_better_than_by_their_nearest(method):
     scene, sparse = view(scale=1, sensor=Sensor("point", missing=0.95))
     ours, nearest = (upsample(sparse, guide=scene.color, method=m, fill_holes=True) for m in (method, "nearest"))

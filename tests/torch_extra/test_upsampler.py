@@ -49,6 +49,14 @@ def test_gradients_reach_the_depth_and_the_weights(model):
     assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in upsampler.parameters())
 
 
+def test_wide_holes_are_filled_alike():
+    depths, _ = batch((60, 80), (120, 160))
+    depths[:, 10:50, 20:70] = np.nan
+    with torch.no_grad():
+        ours = Upsampler("fast")(torch.from_numpy(depths)[:, None], scale=2, fill_holes=True)[:, 0].numpy()
+    assert np.abs(ours - [upsample(depth, 2, method="fast", fill_holes=True) for depth in depths]).mean() < 1e-3
+
+
 def test_a_tiny_map_and_bad_batches():
     upsampler = Upsampler("fast")
     assert torch.equal(upsampler(torch.full((1, 1, 1, 2), 3.0), scale=2), torch.full((1, 1, 2, 4), 3.0))

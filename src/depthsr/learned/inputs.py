@@ -81,7 +81,10 @@ def prepare(
         samples[5:] = to_unit(cv2.resize(guide, values.shape[::-1]), white).transpose(2, 0, 1)
     if not valid.all():
         samples = samples.reshape(8, -1).take(nearest_reading(valid), axis=1)
-    samples[1] = valid if confidence is None else valid * confidence / confidence[valid].max()
+    # A value with no confidence was bridged into a hole, and counts as a plain reading.
+    samples[1] = (
+        valid if confidence is None else valid * np.where(confidence > 0, confidence / confidence[valid].max(), 1)
+    )
 
     scale = np.log2(shape[1] / values.shape[1]) - 2
     if earlier is None:

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from depthsr.learned.inputs import LAST, NOISE
+from depthsr.learned.inputs import LAST, LATER, NOISE
 from depthsr.learned.training.cells import CELL, highest, to_cells
 from depthsr.learned.training.features import Anchors, Readings
 from depthsr.learned.traits import CLEAN_STEPS, HOLES, QUANTISATION
@@ -24,14 +24,15 @@ def bounded(result: Tensor, at: Anchors, read: Readings, traits: Tensor, thoroug
     real = trait[HOLES] + trait[QUANTISATION] > 0
     least_step = 0.06 + 5 * trait[NOISE]  # a smaller one may be noise or quantisation, which should be smoothed
     if thorough:
-        result = result + _to_closer_neighbour(result, at) * (last & ~points)
+        reach = 0.06 + 0.03 * (trait[LATER] > 0)  # the most that costs under 2% in RMSE on generated scenes
+        result = result + _to_closer_neighbour(result, at, reach) * (last & ~points)
     result = result + _to_closest_reading(result, read, least_step) * (last & points & real)
     result = result + _to_one_of_two_levels(result, at, read, 2.5 * least_step)
     result = torch.minimum(result, torch.minimum(at.bilinear + 3 * read.bend, read.ceiling))
     return torch.maximum(result, torch.maximum(at.bilinear - 3 * read.bend, read.floor))
 
 
-def _to_closer_neighbour(result: Tensor, at: Anchors) -> Tensor:
+def _to_closer_neighbour(result: Tensor, at: Anchors, reach: Tensor) -> Tensor:
     """The move that takes a pixel part-way up a step to the closer side, if that is not far."""
     image = F.pixel_shuffle(result, CELL)
     padded = F.pad(image, (1, 1, 1, 1), "replicate")
@@ -40,7 +41,7 @@ def _to_closer_neighbour(result: Tensor, at: Anchors) -> Tensor:
     before, after = above + (left - above) * sideways, below + (right - below) * sideways
     planes = _shorter(before, after) * (before * after < 0), (before - after).abs()
     way, step = (to_cells(plane[:, 0, :, :, None])[:, 0] for plane in planes)
-    return way * ((step > 0.3 * at.narrow + 0.03) & (way.abs() < 0.09))
+    return way * ((step > 0.3 * at.narrow + 0.03) & (way.abs() < reach))
 
 
 def _to_closest_reading(result: Tensor, read: Readings, least_step: Tensor) -> Tensor:
