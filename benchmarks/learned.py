@@ -29,7 +29,7 @@ CASES = {  # sensor, scale, and whether there is a guide
 
 
 def validate(methods):
-    print("MAE / flying pixels, as shares of bicubic's, on 8 generated scenes")
+    print("MAE as a share of bicubic's / percent of flying pixels, on 8 generated scenes")
     print(f"{'':22}" + "".join(f"{name:>16}" for name in methods))
     rng = np.random.default_rng(2**40)
     scenes = [generate_scene(rng, (360, 480)) for _ in range(8)]
@@ -42,7 +42,10 @@ def validate(methods):
                 result = depthsr.upsample(small, size=(360, 480), guide=guide, method=method, fill_holes=True)
                 scores = depthsr.evaluate(result, scene.depth)
                 total += scores.mae, scores.flying
-        print(f"{case:22}" + "".join(f"{mae:9.2f} / {flying:.2f}" for mae, flying in totals[1:] / totals[0]))
+        print(
+            f"{case:22}"
+            + "".join(f"{mae:9.2f} / {flying:4.1f}" for mae, flying in totals[1:] / [totals[0, 0], len(scenes)])
+        )
 
 
 def time_them(methods):

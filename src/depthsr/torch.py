@@ -65,7 +65,7 @@ class Upsampler(nn.Module):
             frames.append(prepare(known[-1], first, color, sure, last=not later))
         holes, bridged, sources = (
             torch.from_numpy(np.stack(arrays)).to(depth.device)
-            for arrays in (missing, known, [nearest_reading(~np.isnan(each)) for each in known])
+            for arrays in (list(missing), known, [nearest_reading(~np.isnan(each)) for each in known])
         )
         values = torch.where(holes, bridged, values[:, 0]).flatten(1).gather(1, sources.flatten(1)).view_as(values)
         result = self._run(values, frames)

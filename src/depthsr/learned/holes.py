@@ -48,5 +48,5 @@ def _span_rows(values: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray
     spanned[rows[fits], columns[fits]] = (padded[rows, before] + slope * (at - before))[fits]
     length[rows[fits], columns[fits]] = (after - before)[fits]
     # One line alone fits by chance, and would leave a streak.
-    length = cv2.dilate(length, np.ones((5, 1), np.uint8))
-    return np.where(length < NO_LINE, spanned, values), length
+    longest = cv2.dilate(length, np.ones((5, 1), np.uint8))
+    return np.where(longest < NO_LINE, spanned, values), longest
