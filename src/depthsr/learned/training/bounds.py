@@ -1,4 +1,4 @@
-"""What holds for each output pixel, whatever the network says. All of it works on cells."""
+"""What holds for each output pixel, whatever the network says."""
 
 from functools import reduce
 
@@ -25,23 +25,30 @@ def bounded(result: Tensor, at: Anchors, read: Readings, traits: Tensor, thoroug
     least_step = 0.06 + 5 * trait[NOISE]  # a smaller one may be noise or quantisation, which should be smoothed
     if thorough:
         reach = 0.06 + 0.03 * (trait[LATER] > 0)  # the most that costs under 2% in RMSE on generated scenes
-        result = result + _to_closer_neighbour(result, at, reach) * (last & ~points)
+        result = _polished(result, at, reach * (last & ~points))
     result = result + _to_closest_reading(result, read, least_step) * (last & points & real)
     result = result + _to_one_of_two_levels(result, at, read, 2.5 * least_step)
     result = torch.minimum(result, torch.minimum(at.bilinear + 3 * read.bend, read.ceiling))
     return torch.maximum(result, torch.maximum(at.bilinear - 3 * read.bend, read.floor))
 
 
-def _to_closer_neighbour(result: Tensor, at: Anchors, reach: Tensor) -> Tensor:
-    """The move that takes a pixel part-way up a step to the closer side, if that is not far."""
+def _polished(result: Tensor, at: Anchors, reach: Tensor) -> Tensor:
+    """Smooth out the seams between cells, and take a pixel part-way up a step to the closer side, if within `reach`."""
     image = F.pixel_shuffle(result, CELL)
-    padded = F.pad(image, (1, 1, 1, 1), "replicate")
-    left, right, above, below = (padded[..., rows, columns] - image for rows, columns in _SIDES)
+    sharpness, least_step = (F.interpolate(part, scale_factor=CELL) for part in (20 / at.wide, 0.3 * at.narrow + 0.03))
+    for _ in range(2):
+        image = image + sum(way * (1.5 - way.abs() * sharpness).clamp(0, 1) for way in _to_neighbours(image)) * 0.2
+    left, right, above, below = _to_neighbours(image)
     sideways = ((left - right).abs() > (above - below).abs()).to(image.dtype)
     before, after = above + (left - above) * sideways, below + (right - below) * sideways
-    planes = _shorter(before, after) * (before * after < 0), (before - after).abs()
-    way, step = (to_cells(plane[:, 0, :, :, None])[:, 0] for plane in planes)
-    return way * ((step > 0.3 * at.narrow + 0.03) & (way.abs() < reach))
+    way = _shorter(before, after)
+    image = image + way * ((before * after < 0) & ((before - after).abs() > least_step) & (way.abs() < reach))
+    return to_cells(image[:, 0, :, :, None])[:, 0]
+
+
+def _to_neighbours(image: Tensor) -> list[Tensor]:
+    padded = F.pad(image, (1, 1, 1, 1), "replicate")
+    return [padded[..., rows, columns] - image for rows, columns in _SIDES]
 
 
 def _to_closest_reading(result: Tensor, read: Readings, least_step: Tensor) -> Tensor:
