@@ -29,6 +29,7 @@ def check_burst(count: int, shape: Sequence[int]) -> None:
 
 
 MAX_FRAMES = 2_000_000  # in one recording: 18 hours at 30 frames a second
-MAX_TEXT_BYTES = 2**28  # an index or pose file, or an archive's metadata
+MAX_TEXT_BYTES = 2**28  # an index or pose file
 MAX_CAMERA_BYTES = 2**18  # a camera or matrix file
 MAX_DICTIONARY_BYTES = 2**26  # an edge dictionary, unpacked
+MAX_MEMBER_BYTES = 2**26  # one unpacked member of a Record3D archive
