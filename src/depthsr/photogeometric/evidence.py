@@ -27,7 +27,8 @@ def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
         return enlarge_alone(reconstruction)
     alone, result = _estimates(reconstruction, graph)
     if reconstruction.blur < POINT_BLUR:
-        result = vote(reconstruction, despeckle(settle(result, 0.6, least=5 * reconstruction.noise)))
+        result = despeckle(settle(result, 0.6, least=5 * reconstruction.noise))
+        result = vote(reconstruction, result, (alone - reconstruction.level) / reconstruction.unit)
     else:  # blurred samples measure how much each surface covers, so a pixel far from both may be a thin thing
         result = despeckle(settle(result, REACH))
     return np.where(unaided, alone, result * reconstruction.unit + reconstruction.level)

@@ -11,14 +11,14 @@ from depthsr.photogeometric.reconstruction import Reconstruction
 # How far a vote carries, in small pixels. The reference's samples are a whole pixel apart, so theirs carry further.
 REACH, REFERENCE_REACH = 0.35, 0.55
 REFERENCE_SHARE = 0.3  # against all other frames together, whose outlines may all have moved the same way
-ESTIMATE_SHARE = 0.2  # the network's own vote, which has seen the colour and the wider shape
+ESTIMATE_SHARE, ALONE_SHARE = 0.2, 0.1  # the two networks' own votes: they have seen the colour and the wider shape
 LEAST_STEP = 4  # noise levels
 
 
-def vote(reconstruction: Reconstruction, estimate: np.ndarray) -> np.ndarray:
+def vote(reconstruction: Reconstruction, estimate: np.ndarray, alone: np.ndarray) -> np.ndarray:
     """Choose between the estimate, the solver's value and the reference's four readings around each pixel.
 
-    Depth is in the solver's unit.
+    `alone` is the reference frame enlarged by itself. Depth is in the solver's unit.
     """
     alignment, burst, shape = reconstruction.alignment, reconstruction.burst, reconstruction.shape
     own = (fill_nearest(burst.depths[burst.reference]) - reconstruction.level) / reconstruction.unit
@@ -30,9 +30,12 @@ def vote(reconstruction: Reconstruction, estimate: np.ndarray) -> np.ndarray:
     ballot = np.full(shape, -1, np.int32)
     ballot[contested] = np.arange(len(candidates))
 
-    alike = np.maximum(1 - np.square((candidates - candidates[:, :1]) / tolerance[:, None]), 0)
-    votes = alike * np.float32(ESTIMATE_SHARE / (REFERENCE_REACH * shape[1] / own.shape[1]) ** 2)
-    others = alignment.agreement * np.minimum(alignment.visible, 1) / len(burst.depths)
+    votes = np.zeros_like(candidates)
+    for plane, share in (estimate, ESTIMATE_SHARE), (alone, ALONE_SHARE):
+        alike = np.maximum(1 - np.square((candidates - plane[contested][:, None]) / tolerance[:, None]), 0)
+        votes += alike * (share / (REFERENCE_REACH * shape[1] / own.shape[1]) ** 2)
+    # Visibility is left out: it distrusts every sample beside a step, which are the ones that tell where it is.
+    others = alignment.agreement / len(burst.depths)
     others[burst.reference] = 0
     only = slice(burst.reference, burst.reference + 1)
     voters = (slice(None), others, REACH), (only, REFERENCE_SHARE * alignment.agreement[only], REFERENCE_REACH)
