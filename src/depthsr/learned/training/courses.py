@@ -19,23 +19,28 @@ from depthsr.learned.training.loop import Course
 from depthsr.learned.training.network import DESIGNS, Network
 from depthsr.scenes import Scene
 
-STEPS = {"learned": 50_000, "fast": 15_000}
-FINE_TUNING_STEPS = 2_000
-RATE, FINE_TUNING_RATE = 1.3e-3, 2e-4
+STEPS = {"learned": (50_000, 40_000), "fast": (6_000, 18_000)}  # of the first course, and of the second
+RATES = 1.3e-3, 7e-4
+FINE_TUNING = 2_000, 2e-4
 OWN_SHARE = 0.5  # generated scenes stay in the mix, so that fine-tuning does not forget them
 
 
 def frame_course(
     model: str, seed: int, steps: int | None = None, start: Path | None = None, frames: Sequence[Frame] = ()
 ) -> Course:
-    """Train the design named `model`, or fine-tune the weights in `start`. `frames` hold sharp depth with its photo."""
+    """The first course for the design named `model`; or the second, from the weights in `start`.
+
+    With `frames`, which hold sharp depth with its photo, the second course is a short fine-tuning.
+    """
     torch.manual_seed(seed)
     network = weights.load(start) if start else Network(DESIGNS[model])
-    steps = steps or (FINE_TUNING_STEPS if start else STEPS[model])
-    examples = FrameExamples(seed, network, partial(_own_or_generated, frames) if frames else generated_scene)
+    second = start is not None
+    usual_steps, rate = FINE_TUNING if frames else (STEPS[model][second], RATES[second])
+    steps = steps or usual_steps
+    examples = FrameExamples(seed, network, partial(_own_or_generated, frames) if frames else generated_scene, second)
     crops = Crops(examples, seed, count=24, side=20, in_use=min(500, 4 * steps), new_per_step=0.3)
     identity = {"model": model, "seed": seed, "start": start and start.name, "frames": len(frames)}
-    return Course(network, crops, steps, FINE_TUNING_RATE if start else RATE, identity)
+    return Course(network, crops, steps, rate, identity)
 
 
 def _own_or_generated(frames: Sequence[Frame], rng: Generator) -> Scene:

@@ -61,6 +61,21 @@ def _rough_sensor(rng: Generator, scale: float, span: float) -> Sensor:
     )
 
 
+def phone_sensor(rng: Generator, span: float) -> Sensor:
+    """A phone fills in its few LiDAR points with a network of its own, which leaves smooth depth with soft edges."""
+    noise, step = (span * log_uniform(rng, 0.0001, 0.002) for _ in range(2))
+    return Sensor(blur=rng.uniform(0.25, 0.7), noise=noise, noise_grain=log_uniform(rng, 1, 5), step=step)
+
+
+def as_phone_sees(rng: Generator, depth: np.ndarray, scale: float) -> np.ndarray:
+    """Near things fattened, with wavy outlines up to a reading away from the photo's."""
+    width = 2 * round(rng.uniform(0, 0.7) * scale) + 1
+    fattened = cv2.erode(depth, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width)))
+    grain, size = log_uniform(rng, 1.5, 8) * scale, rng.uniform(0.1, 0.45) * scale
+    down, right = (smooth_noise(rng, depth.shape, grain) * size + rng.normal(0, 0.25 * scale) for _ in range(2))
+    return displace(fattened, down, right, cv2.INTER_NEAREST)
+
+
 def random_guide(rng: Generator, color: np.ndarray, scale: float) -> np.ndarray | None:
     """The scene's photo as it might arrive: true, a little off, spoilt, unrelated, or not at all."""
     kind = rng.random()

@@ -12,8 +12,9 @@ from torch import Tensor
 from depthsr.depth import fill_nearest
 from depthsr.grid import resize, resize_nearest
 from depthsr.learned.enlarging import last_pass
+from depthsr.learned.inputs import prepare, stages
 from depthsr.learned.training.cells import to_cells
-from depthsr.learned.training.degradations import random_guide, random_scale, random_sensor
+from depthsr.learned.training.degradations import as_phone_sees, phone_sensor, random_guide, random_scale, random_sensor
 from depthsr.learned.training.features import Anchors, describe, wrongness
 from depthsr.learned.training.network import Network
 from depthsr.learned.training.weights import as_graph
@@ -24,6 +25,7 @@ from depthsr.sensor import Sensor
 SIDE = 320
 SCENES_IN_USE = 200
 EXAMPLES_PER_SCENE = 6
+TWO_PASS_SIDES = (24, 32, 40, 40, 40, 40, 44, 48)  # multiples of 4, so that a draft is a whole number of U-Net cells
 SceneSource = Callable[[Generator], Scene]
 
 
@@ -32,8 +34,10 @@ def generated_scene(rng: Generator) -> Scene:
 
 
 class FrameExamples:
-    def __init__(self, seed: int, network: Network, source: SceneSource = generated_scene) -> None:
-        self.seed, self.network = seed, network
+    """`advanced` adds phones, and drafts: first passes of a large scale, which should blend where an edge is in doubt."""
+
+    def __init__(self, seed: int, network: Network, source: SceneSource, advanced: bool) -> None:
+        self.seed, self.network, self.advanced = seed, network, advanced
         self.scene = lru_cache(2 * SCENES_IN_USE)(lambda number: source(np.random.default_rng([seed, 0, number])))
 
     def __call__(self, number: int) -> list[Tensor]:
@@ -41,41 +45,58 @@ class FrameExamples:
         rng = np.random.default_rng([self.seed, 1, number])
         picks = number // EXAMPLES_PER_SCENE + rng.integers(SCENES_IN_USE, size=4 if rng.random() < 0.15 else 1)
         truth, known, color = varied(rng, _mosaic([self.scene(int(pick)) for pick in picks]))
-        side = round(SIDE / random_scale(rng))
+        large = self.advanced and rng.random() < 0.3
+        side = int(rng.choice(TWO_PASS_SIDES)) if large else round(SIDE / random_scale(rng))
         scale, span = SIDE / side, float(np.ptp(truth))
-        sensor = random_sensor(rng, scale, span)
-        if rng.random() < (0.75 if sensor.ragged else 0.06):
+        draft = large and rng.random() < 0.55
+        phone = self.advanced and scale > 2 and rng.random() < (0.25 if large else 0.04)
+        sensor = phone_sensor(rng, span) if phone else random_sensor(rng, scale, span)
+        if rng.random() < (0.75 if sensor.ragged or phone else 0.06):
             truth, known, color = _zoomed(rng, truth, known, color)
         if sensor.ragged and scale > 1 and rng.random() < 0.45:
             truth = _as_matched(rng, truth)
         guide = random_guide(rng, color, scale)
         if rng.random() < 0.015:
-            truth, sensor, guide = _blocks(rng, side), Sensor("point", ragged=1e-6), None
-        values, confidence = sensor.capture(truth, (side, side), rng), None
+            truth, sensor, guide, phone = _blocks(rng, side), Sensor("point", ragged=1e-6), None, False
+        values = sensor.capture(as_phone_sees(rng, truth, scale) if phone else truth, (side, side), rng)
+        confidence = None
         values[0, 0] = truth[0, 0] if np.isnan(values).all() else values[0, 0]
         if rng.random() < 0.06:
             values, confidence = _doubted(rng, values, span)
         # Users pass disparity without saying so, so the network must not rely on which way is near.
-        sign = 1 if rng.random() < (0.85 if sensor.ragged else 0.5) else -1
+        sign = 1 if rng.random() < (0.85 if sensor.ragged or phone else 0.5) else -1
 
-        # A later pass learns from what the network itself makes of the earlier ones.
-        frame = last_pass(as_graph(self.network), sign * values, truth.shape, guide, confidence)
-        inputs = frame.window(slice(0, SIDE), slice(0, SIDE))
+        if draft:
+            frame = prepare(sign * values, stages(values.shape, truth.shape)[0], guide, confidence, last=False)
+            truth, known = resize(truth, frame.shape, cv2.INTER_AREA), resize_nearest(known, frame.shape)
+        else:  # a later pass learns from what the network itself makes of the earlier ones
+            frame = last_pass(as_graph(self.network), sign * values, truth.shape, guide, confidence)
+        inputs = frame.window(slice(0, len(truth)), slice(0, len(truth)))
         tensors = {name: torch.from_numpy(array) for name, array in inputs.items()}
         features, anchors, _ = describe(**tensors, thorough=self.network.design.thorough)
         counted = known.astype(np.float32)
         if sensor.missing < 0.5 and sensor.line_spacing == 1:
-            counted[resize_nearest(np.isnan(values), truth.shape)] *= (
-                0.3  # holes hold large errors, and are seldom shown
-            )
+            # Holes hold large errors, and are seldom shown.
+            counted[resize_nearest(np.isnan(values), truth.shape)] *= 0.3
         target, counts = to_cells(
             torch.from_numpy(np.dstack([(sign * truth - frame.offset) / frame.unit, counted]))[None]
         )[0]
         at = Anchors(*(part[0] for part in anchors))
-        return [features[0].bfloat16(), target, *_weights(at, target, counts, sensor), *at]
+        priorities = (0.5, 1.5, 0.0) if draft else self._priorities(sensor, phone, guide is not None)
+        return [features[0].bfloat16(), target, *_weights(at, target, counts, *priorities), *at]
+
+    def _priorities(self, sensor: Sensor, phone: bool, guided: bool) -> tuple[float, float, float]:
+        """Of the absolute error, the squared error and `wrongness`."""
+        if sensor.ragged or phone:  # a pixel in mid-air is an obstacle, so hedging between two surfaces earns nothing
+            return 1.0, 0.0, 1.6
+        if sensor.kernel == "point":
+            return 1.0, 1.4 if self.advanced and guided else 1.1, 0.25
+        return 1.0, 0.45, 0.6
 
 
-def _weights(at: Anchors, target: Tensor, counts: Tensor, sensor: Sensor) -> tuple[Tensor, Tensor, Tensor]:
+def _weights(
+    at: Anchors, target: Tensor, counts: Tensor, absolute: float, hedging: float, strictness: float
+) -> tuple[Tensor, Tensor, Tensor]:
     """For the absolute error, the squared error and `wrongness`.
 
     Each counts against that of bilinear enlargement, so that easy and hard sensors matter alike.
@@ -85,9 +106,7 @@ def _weights(at: Anchors, target: Tensor, counts: Tensor, sensor: Sensor) -> tup
     wrong = (wrongness(error, at) * counts).mean() + 0.01
     # Small steps and smooth surfaces show in a point cloud as much as large steps do.
     emphasis = 0.7 + 0.6 * at.wide.mean() / (at.wide + at.wide.mean() * 0.5)
-    # On a real sensor a pixel in mid-air is an obstacle, so hedging between two surfaces earns nothing.
-    hedging, strictness = (0.0, 1.6) if sensor.ragged else (1.1, 0.25) if sensor.kernel == "point" else (0.45, 0.6)
-    return counts * emphasis / mean, counts * hedging**2 / square, counts * strictness / wrong
+    return counts * emphasis * absolute / mean, counts * hedging**2 / square, counts * strictness / wrong
 
 
 def _mosaic(scenes: list[Scene]) -> Scene:

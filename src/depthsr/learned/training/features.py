@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from depthsr.learned.inputs import NOISE
+from depthsr.learned.inputs import LAST, LATER, NOISE
 from depthsr.learned.training.cells import PIXELS, Resampler, dot, highest, local_mean, lowest, neighbours, to_cells
 
 FLAT = 1e-4  # of the frame's spread: a smaller range counts as this one
@@ -45,7 +45,7 @@ def cue_count(thorough: bool) -> int:
 
 
 def feature_count(thorough: bool) -> int:
-    return (cue_count(thorough) + 2) * PIXELS + 44 + NOISE
+    return (cue_count(thorough) + 2) * PIXELS + 45 + NOISE
 
 
 def wrongness(error: Tensor, at: Anchors) -> Tensor:
@@ -91,6 +91,7 @@ def describe(
 
     bend = highest(bend.amax(1, keepdim=True), 5)
     around, noise = neighbours(mean, 3) - mean, traits[:, NOISE : NOISE + 1, None, None]
+    is_draft = (1 - traits[:, LAST : LAST + 1]) * (2 - traits[:, LATER : LATER + 1])  # the first pass of several
     per_cell = [
         around * (2 / narrow),
         (neighbours(mean, 5) - mean) * (2 / wide),
@@ -100,7 +101,7 @@ def describe(
         torch.log(noise / narrow + 0.003) * 0.5 + 2,
         torch.log(contrast) + 3,
         fit,
-        traits[:, :NOISE, None, None] + torch.zeros_like(mean),
+        torch.cat([traits[:, :NOISE], is_draft], 1)[:, :, None, None] + torch.zeros_like(mean),
     ]
     anchors = Anchors(bilinear, nearest, low, high, narrow, wide)
     across, down = (highest(around[:, n : n + 1].abs(), 5) for n in (5, 7))

@@ -23,7 +23,7 @@ class Design:
 
 DESIGNS = {
     "learned": Design(True, (48, 64, 64), ((1, 1), (1, 1), (1, 0))),
-    "fast": Design(False, (32, 32), ((1, 1), (1, 0))),
+    "fast": Design(False, (32, 32, 32), ((0, 1), (1, 0), (1, 0))),
 }
 
 
@@ -71,6 +71,7 @@ class Network(nn.Module):
         super().__init__()
         self.design, width = design, design.widths[0]
         self.stem = nn.Conv2d(feature_count(design.thorough), width, 1)
+        nn.init.zeros_(self.stem.weight[:, -1])  # a draft is a pass like any other, until the second course
         self.body = nn.ModuleList([UNet(design.widths, design.blocks)])
         self.head = Head(width, cue_count(design.thorough))
         if design.thorough:
