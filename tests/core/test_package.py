@@ -24,6 +24,12 @@ def test_opencv_follows_omp_num_threads():
     assert python(code, OMP_NUM_THREADS="1").strip() == "1"
 
 
+def test_onnx_runtime_keeps_no_telemetry(tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    python("import depthsr; depthsr.upsample([[1.0]], 2)", HOME=str(tmp_path), XDG_CACHE_HOME=str(tmp_path))
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_missing_extra_gives_the_install_command():
     with pytest.raises(ImportError, match=r"pip install '\.\[video\]'"):
         require("no_such_library", "video", "Reading video")

@@ -44,6 +44,8 @@ def gpu_number(device: str) -> int:
 
 
 def _session(path: Path, threads: int) -> Any:
+    # Its wheels report to Microsoft unless this is set before they load, and depth cameras see private places.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

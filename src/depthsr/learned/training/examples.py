@@ -34,7 +34,7 @@ def generated_scene(rng: Generator) -> Scene:
 
 
 class FrameExamples:
-    """`advanced` adds phones, and drafts: first passes of a large scale, which should blend where an edge is in doubt."""
+    """`advanced` adds phones, and drafts: first passes of a large scale, which should blend an edge in doubt."""
 
     def __init__(self, seed: int, network: Network, source: SceneSource, advanced: bool) -> None:
         self.seed, self.network, self.advanced = seed, network, advanced
