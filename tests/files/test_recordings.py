@@ -113,6 +113,8 @@ def test_scannet(tmp_path):
     # The matrices are for 640x480 and 1296x968, whatever size was exported.
     save(tmp_path / "intrinsic/intrinsic_depth.txt", "577.6 0 318.9 0\n0 578.7 242.7 0\n0 0 1 0\n0 0 0 1")
     save(tmp_path / "intrinsic/intrinsic_color.txt", "1170.2 0 647.8 0\n0 1170.2 483.8 0\n0 0 1 0\n0 0 0 1")
+    for stream in "depth", "color":  # the exporter writes these too, though the frames are already registered
+        save(tmp_path / f"intrinsic/extrinsic_{stream}.txt", "1 0 0 0.04\n0 1 0 0\n0 0 1 0\n0 0 0 1")
     recording = open_recording(tmp_path)
     frame = recording[2]
     assert recording.layout == "ScanNet" and recording[1].pose is None and frame.pose[0, 3] == 10 and frame.registered

@@ -2,4 +2,4 @@
 
 from depthsr.extras import require
 
-require("torch", "torch", "Training, a GPU and depthsr.torch")
+require("torch", "torch", "Training or running on a GPU")
