@@ -18,6 +18,7 @@ from depthsr.photogeometric.voting import vote
 
 REACH = 0.2  # of the local range of depth: pixels closer than this to a surface are moved onto it
 ENOUGH = 0.15  # samples from other frames per small pixel; with fewer, the reference frame alone decides
+TILE = 768
 
 
 def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
@@ -39,7 +40,7 @@ def _estimates(reconstruction: Reconstruction, graph: Graph) -> tuple[np.ndarray
     guide = reconstruction.coloring.sketch() if reconstruction.coloring else None  # first: it takes the most memory
     alone = enlarge_alone(reconstruction)
     planes, traits = collect(reconstruction, alone, guide)
-    result = run_tiled(reconstruction.shape, lambda rows, columns: predict(graph, planes[:, rows, columns], traits))
+    result = run_tiled(alone.shape, lambda rows, columns: predict(graph, planes[:, rows, columns], traits), TILE)
     return alone, _bounded(result, planes, reconstruction.blur) * _sign(reconstruction)
 
 

@@ -14,6 +14,7 @@ from torch import Tensor
 from depthsr.learned.inputs import LAST, LATER, NOISE
 from depthsr.learned.training.cells import PIXELS, Resampler, dot, highest, local_mean, lowest, neighbours, to_cells
 
+DRAFT_FEATURES = 4  # the last ones: a flag and zeros, as ONNX Runtime's fast convolution needs a multiple of 4
 FLAT = 1e-4  # of the frame's spread: a smaller range counts as this one
 
 
@@ -45,7 +46,7 @@ def cue_count(thorough: bool) -> int:
 
 
 def feature_count(thorough: bool) -> int:
-    return (cue_count(thorough) + 2) * PIXELS + 45 + NOISE
+    return (cue_count(thorough) + 2) * PIXELS + 44 + NOISE + DRAFT_FEATURES
 
 
 def wrongness(error: Tensor, at: Anchors) -> Tensor:
@@ -92,6 +93,7 @@ def describe(
     bend = highest(bend.amax(1, keepdim=True), 5)
     around, noise = neighbours(mean, 3) - mean, traits[:, NOISE : NOISE + 1, None, None]
     is_draft = (1 - traits[:, LAST : LAST + 1]) * (2 - traits[:, LATER : LATER + 1])  # the first pass of several
+    of_frame = F.pad(torch.cat([traits[:, :NOISE], is_draft], 1), (0, DRAFT_FEATURES - 1))
     per_cell = [
         around * (2 / narrow),
         (neighbours(mean, 5) - mean) * (2 / wide),
@@ -101,7 +103,7 @@ def describe(
         torch.log(noise / narrow + 0.003) * 0.5 + 2,
         torch.log(contrast) + 3,
         fit,
-        torch.cat([traits[:, :NOISE], is_draft], 1)[:, :, None, None] + torch.zeros_like(mean),
+        of_frame[:, :, None, None] + torch.zeros_like(mean),
     ]
     anchors = Anchors(bilinear, nearest, low, high, narrow, wide)
     across, down = (highest(around[:, n : n + 1].abs(), 5) for n in (5, 7))

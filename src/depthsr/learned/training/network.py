@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from depthsr.learned.inputs import prepare
 from depthsr.learned.training.bounds import bounded
 from depthsr.learned.training.cells import PIXELS, dot, from_cells
-from depthsr.learned.training.features import Anchors, cue_count, describe, feature_count, wrongness
+from depthsr.learned.training.features import DRAFT_FEATURES, Anchors, cue_count, describe, feature_count, wrongness
 from depthsr.learned.training.unet import Residual, UNet
 
 
@@ -71,7 +71,7 @@ class Network(nn.Module):
         super().__init__()
         self.design, width = design, design.widths[0]
         self.stem = nn.Conv2d(feature_count(design.thorough), width, 1)
-        nn.init.zeros_(self.stem.weight[:, -1])  # a draft is a pass like any other, until the second course
+        nn.init.zeros_(self.stem.weight[:, -DRAFT_FEATURES:])  # until the second course, a draft is like any pass
         self.body = nn.ModuleList([UNet(design.widths, design.blocks)])
         self.head = Head(width, cue_count(design.thorough))
         if design.thorough:
