@@ -1,7 +1,5 @@
 """What holds for each output pixel, whatever the network says."""
 
-from functools import reduce
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -26,8 +24,9 @@ def bounded(result: Tensor, at: Anchors, read: Readings, traits: Tensor, thoroug
     if thorough:
         reach = 0.06 + 0.03 * (trait[LATER] > 0)  # the most that costs under 2% in RMSE on generated scenes
         result = _polished(result, at, reach * (last & ~points))
-    result = result + _to_closest_reading(result, read, least_step) * (last & points & real)
-    result = result + _to_one_of_two_levels(result, at, read, 2.5 * least_step)
+    result = _on_closest_reading(result, read.corners, read.bend * (last & points & real), least_step)
+    two_levels = _has_two_levels(at, read, 2.5 * least_step)
+    result = _on_low_or_high(result, at.low, at.high, at.nearest, read.featureless, two_levels)
     result = torch.minimum(result, torch.minimum(at.bilinear + 3 * read.bend, read.ceiling))
     return torch.maximum(result, torch.maximum(at.bilinear - 3 * read.bend, read.floor))
 
@@ -51,23 +50,37 @@ def _to_neighbours(image: Tensor) -> list[Tensor]:
     return [padded[..., rows, columns] - image for rows, columns in _SIDES]
 
 
-def _to_closest_reading(result: Tensor, read: Readings, least_step: Tensor) -> Tensor:
-    """A point sensor's readings are never blends, so a pixel between them at a step belongs on one."""
-    ways = [corner - result for corner in read.corners]
-    down, up = reduce(torch.minimum, ways), reduce(torch.maximum, ways)
-    step, shortest = up - down, reduce(_shorter, ways)
-    at_step = (step > least_step) & (step < 2 * read.bend) & (down * up < 0)
-    return shortest * (at_step & (shortest.abs() > 0.1 * step))
-
-
-def _to_one_of_two_levels(result: Tensor, at: Anchors, read: Readings, least_step: Tensor) -> Tensor:
-    """Where every reading lies on one of two flat surfaces, so does every pixel."""
+def _has_two_levels(at: Anchors, read: Readings, least_step: Tensor) -> Tensor:
     off_level = torch.minimum(at.nearest - at.low, at.high - at.nearest).amax(1, keepdim=True)
-    two_levels = (highest(torch.maximum(off_level, read.third_level), 3) < 0.01 * at.wide) & (at.wide > least_step)
-    middle, half = (at.high + at.low) / 2, (at.high - at.low) * 0.495
+    return (highest(torch.maximum(off_level, read.third_level), 3) < 0.01 * at.wide) & (at.wide > least_step)
+
+
+# These two are scripted, so that the exported graph keeps their early returns.
+@torch.jit.script_if_tracing
+def _on_closest_reading(result: Tensor, corners: list[Tensor], bend: Tensor, least_step: Tensor) -> Tensor:
+    """A point sensor's readings are never blends, so a pixel between them at a step belongs on one."""
+    if not (bend > 0).any():
+        return result
+    down = up = shortest = corners[0] - result
+    for n in 1, 2, 3:
+        way = corners[n] - result
+        down, up, shortest = torch.minimum(down, way), torch.maximum(up, way), _shorter(shortest, way)
+    step = up - down
+    at_step = (step > least_step) & (step < 2 * bend) & (down * up < 0)
+    return result + shortest * (at_step & (shortest.abs() > 0.1 * step))
+
+
+@torch.jit.script_if_tracing
+def _on_low_or_high(
+    result: Tensor, low: Tensor, high: Tensor, nearest: Tensor, featureless: Tensor, two_levels: Tensor
+) -> Tensor:
+    """Where every reading lies on one of two flat surfaces, so does every pixel."""
+    if not two_levels.any():
+        return result
+    middle, half = (high + low) / 2, (high - low) * 0.495
     # A step along a row or a column, with nothing in the guide, goes midway between the readings.
-    side = (result - middle + (at.nearest - middle) * (100 * read.featureless)).sign()
-    return side * F.relu(half - side * (result - middle)) * two_levels
+    side = (result - middle + (nearest - middle) * (100 * featureless)).sign()
+    return result + side * F.relu(half - side * (result - middle)) * two_levels
 
 
 def _shorter(first: Tensor, second: Tensor) -> Tensor:

@@ -32,6 +32,11 @@ def dot(first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
     return reduce(torch.add, map(torch.mul, first, second))
 
 
+def channel_mean(cells: Tensor) -> Tensor:
+    """As a sum, which ONNX Runtime does in about half the time."""
+    return cells.sum(1, keepdim=True) * (1 / int(cells.shape[1]))
+
+
 def highest(cells: Tensor, window: int) -> Tensor:
     return F.max_pool2d(F.max_pool2d(cells, (1, window), 1, (0, window // 2)), (window, 1), 1, (window // 2, 0))
 
@@ -78,8 +83,9 @@ class Resampler:
     def bilinear(self, small: Tensor) -> Tensor:
         left, right = (self._across(small, index) for index in self.columns.pair)
         wide = left + (right - left) * self.columns.fraction
-        above, below = (self._down(wide, index) for index in self.rows.pair)
-        return above + (below - above) * self.row_fraction
+        # The last row's rise is never used, since nothing lies below it.
+        above, rise = (self._down(part, self.rows.pair[0]) for part in (wide, wide.roll(-1, 2) - wide))
+        return above + rise * self.row_fraction
 
     def corners(self, small: Tensor) -> list[tuple[Tensor, Tensor]]:
         """The four small pixels around each output pixel, each with its bilinear weight."""

@@ -12,7 +12,17 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from depthsr.learned.inputs import LAST, LATER, NOISE
-from depthsr.learned.training.cells import PIXELS, Resampler, dot, highest, local_mean, lowest, neighbours, to_cells
+from depthsr.learned.training.cells import (
+    PIXELS,
+    Resampler,
+    channel_mean,
+    dot,
+    highest,
+    local_mean,
+    lowest,
+    neighbours,
+    to_cells,
+)
 
 DRAFT_FEATURES = 4  # the last ones: a flag and zeros, as ONNX Runtime's fast convolution needs a multiple of 4
 FLAT = 1e-4  # of the frame's spread: a smaller range counts as this one
@@ -62,22 +72,22 @@ def describe(
     The arguments are those of `Prepared.window`.
     """
     resample = Resampler(rows, columns, depth.shape)
-    smooth = resample.bilinear(torch.cat([depth, samples[:, 1:4]], 1))
-    bilinear, coarse_color = smooth[:, 0], smooth[:, 1:]
-    nearest, confidence, bend = resample.nearest(torch.cat([depth, samples[:, :1], _bend(depth)], 1)).unbind(1)
-    color = to_cells(guide)
+    # One plane at a time, since each then stays in the cache, and none has to be split off again.
+    bilinear, *coarse_color = (resample.bilinear(plane).flatten(1, 2) for plane in (depth, *samples.split(1, 1)[1:4]))
+    nearest, confidence, bend = (resample.nearest(p).flatten(1, 2) for p in (depth, samples[:, :1], _bend(depth)))
+    color = to_cells(guide).unbind(1)
 
-    mean = nearest.mean(1, keepdim=True)
+    mean = channel_mean(nearest)
     low, high = lowest(nearest.amin(1, keepdim=True), 3), highest(nearest.amax(1, keepdim=True), 3)
     wide_low, wide_high = lowest(low, 5), highest(high, 5)
     floor, ceiling = lowest(wide_low, 7), highest(wide_high, 7)
     wide = wide_high - wide_low + FLAT
     narrow = high - low + 0.05 * wide
 
-    detail = (color - coarse_color).unbind(1)
-    slopes, fit = _regress(bilinear.mean(1, keepdim=True), coarse_color.mean(2), narrow)
+    detail = [fine - coarse for fine, coarse in zip(color, coarse_color, strict=True)]
+    slopes, fit = _regress(channel_mean(bilinear), [channel_mean(plane) for plane in coarse_color], narrow)
     luma, chroma = _opponents(detail)
-    contrast = local_mean(luma.abs().mean(1, keepdim=True)) + 0.015
+    contrast = local_mean(channel_mean(luma.abs())) + 0.015
     per_pixel = [
         (bilinear - mean) * (2 / narrow),
         dot(detail, (slopes * 2).split(1, 1)).clamp(-2, 2),
@@ -131,15 +141,15 @@ def _opponents(color: Sequence[Tensor]) -> tuple[Tensor, tuple[Tensor, Tensor]]:
     return luma, (red - luma, blue - luma)
 
 
-def _regress(depth: Tensor, color: Tensor, spread: Tensor) -> tuple[Tensor, Tensor]:
+def _regress(depth: Tensor, color: Sequence[Tensor], spread: Tensor) -> tuple[Tensor, Tensor]:
     """Ridge regression of depth / spread on RGB in each 3×3 window: three slopes, and the share that they explain."""
     around = neighbours(depth, 3)
-    around = (around - around.mean(1, keepdim=True)) / spread
-    shades = [neighbours(color[:, n : n + 1], 3) for n in range(3)]
-    r, g, b = (shade - shade.mean(1, keepdim=True) for shade in shades)
+    around = (around - channel_mean(around)) / spread
+    shades = [neighbours(plane, 3) for plane in color]
+    r, g, b = (shade - channel_mean(shade) for shade in shades)
 
     def moment(first: Tensor, second: Tensor) -> Tensor:
-        return (first * second).mean(1, keepdim=True)
+        return channel_mean(first * second)
 
     rr, gg, bb, rg, rb, gb = (moment(*pair) for pair in ((r, r), (g, g), (b, b), (r, g), (r, b), (g, b)))
     ridge = 0.02 * (rr + gg + bb) + 1e-4
@@ -158,12 +168,14 @@ def _regress(depth: Tensor, color: Tensor, spread: Tensor) -> tuple[Tensor, Tens
     return slopes, 2 * explained
 
 
-def _joint_bilateral(corners: list[tuple[tuple[Tensor, ...], Tensor]], color: Tensor, contrast: Tensor) -> Tensor:
+def _joint_bilateral(
+    corners: list[tuple[tuple[Tensor, ...], Tensor]], color: Sequence[Tensor], contrast: Tensor
+) -> Tensor:
     """Each pixel as a blend of the four readings around it, favouring those of its own colour."""
-    channels, tolerance = color.unbind(1), 0.5 * contrast * contrast
+    tolerance = 0.5 * contrast * contrast
     total = weights = torch.zeros_like(tolerance)
     for (reading, *shade), closeness in corners:
-        difference = [theirs - own for theirs, own in zip(shade, channels, strict=True)]
+        difference = [theirs - own for theirs, own in zip(shade, color, strict=True)]
         likeness = tolerance / (dot(difference, difference) + tolerance)
         weight = closeness * likeness * likeness
         total, weights = total + weight * reading, weights + weight

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depthsr.learned.inputs import prepare
@@ -47,10 +48,10 @@ class Head(nn.Module):
 
     def forward(self, hidden: Tensor, features: Tensor, at: Anchors) -> Choice:
         # The cues bypass the network, which only says how far to trust each in each cell.
-        cues = features[:, : self.cues * PIXELS].float().split(PIXELS, 1)
+        cues = [features[:, n * PIXELS : (n + 1) * PIXELS].float() for n in range(self.cues)]
         gates = self.gates(hidden).float().split(1, 1)
         upward, shading = (dot(gates[n::2], cues) for n in (0, 1))
-        offsets, votes = self.offsets(hidden).float().split(PIXELS, 1), self.votes(hidden).float().split(PIXELS, 1)
+        offsets, votes = _per_pixel(self.offsets, hidden), _per_pixel(self.votes, hidden)
         narrow, wide = at.narrow / 4, at.wide / 4
         surfaces = [
             at.bilinear + narrow * (offsets[0] + shading),
@@ -62,6 +63,13 @@ class Head(nn.Module):
         smooth_share = 1 / (1 + odds[0] + odds[1] + odds[2])
         shares = [smooth_share, *(smooth_share * each for each in odds)]
         return Choice(surfaces, shares, dot(shares, surfaces))
+
+
+def _per_pixel(layer: nn.Conv2d, hidden: Tensor) -> list[Tensor]:
+    """The layer's output as separate images. Splitting the weights costs nothing, and splitting the output a copy."""
+    assert layer.bias is not None
+    parts = zip(layer.weight.split(PIXELS), layer.bias.split(PIXELS), strict=True)
+    return [F.conv2d(hidden, weight, bias).float() for weight, bias in parts]
 
 
 class Network(nn.Module):
