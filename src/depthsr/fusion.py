@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthsr.camera import Camera, as_pose
+from depthsr.camera import Camera, as_pose, fit_camera, units_per_metre
 from depthsr.color import as_color, white_level
 from depthsr.depth import as_depth, grow_disparity, restore, to_float
-from depthsr.grid import Shape, check_aspect, describe, output_shape
+from depthsr.grid import Shape, describe, output_shape
 from depthsr.learned.runtime import Graph, load_graph
 from depthsr.learned.settings import SHIPPED, Learned
 from depthsr.limits import check_burst
@@ -104,9 +104,11 @@ def fuse(
             "choose another reference, or check the files and their unit"
         )
     white = white_level(pictures[index]) if pictures else 1.0
-    units = _units_per_metre(depth_scale, frames[0].dtype) * (not disparity)  # disparity's baseline is unknown
+    depth_scale = 1000 if depth_scale is None and frames[0].dtype.kind != "f" else depth_scale
+    units = units_per_metre(frames[0], depth_scale) * (not disparity)  # disparity's baseline is unknown
     steps = _relative_poses(poses, camera, len(frames), index, units)
-    burst = Burst(values, pictures, index, white, disparity, _intrinsics(camera, small), steps)
+    intrinsics = None if camera is None else fit_camera(camera, small).matrix
+    burst = Burst(values, pictures, index, white, disparity, intrinsics, steps)
 
     total, done = len(frames) + settings.rounds + 1 + (network is not None), itertools.count(1)
 
@@ -197,23 +199,6 @@ def _reference_index(reference: Any, count: int) -> int:
     if not isinstance(reference, Integral) or not -count <= int(reference) < count:
         raise ValueError(f"reference is {reference!r}; pass the index of a frame, from 0 to {count - 1}")
     return int(reference) % count
-
-
-def _units_per_metre(depth_scale: float | None, dtype: np.dtype) -> float:
-    if depth_scale is None:
-        return 1.0 if dtype.kind == "f" else 1000.0
-    if not 0 < depth_scale < np.inf:
-        raise ValueError(f"depth_scale is {depth_scale}; pass the stored units per metre, such as 1000")
-    return depth_scale
-
-
-def _intrinsics(camera: Camera | None, shape: tuple[int, ...]) -> np.ndarray | None:
-    if camera is None:
-        return None
-    if not isinstance(camera, Camera):
-        raise TypeError(f"camera is a {type(camera).__name__}; pass depthsr.Camera(fx, fy, cx, cy, width, height)")
-    check_aspect(shape, camera.shape, "the camera")
-    return camera.resized(shape).matrix
 
 
 def _relative_poses(

@@ -206,3 +206,11 @@ def test_colour_is_rgb_whatever_the_file_is_called(tmp_path):
 )
 def test_confidence_runs_from_0_to_1(tmp_path, levels, expected):
     assert np.allclose(read_confidence(save(tmp_path / "c.png", np.uint8([levels]))), expected)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_guide_saved_with_alpha_reads_as_one_without(tmp_path, mode):
+    picture = Image.fromarray(np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)).convert(mode)
+    picture.save(tmp_path / "plain.png")
+    picture.convert(mode + "A").save(tmp_path / "alpha.png")
+    np.testing.assert_array_equal(read_color(tmp_path / "alpha.png"), read_color(tmp_path / "plain.png"))

@@ -10,6 +10,7 @@ from depthsr.cli import main
 from depthsr.learned.training import loop, weights
 from depthsr.learned.training.courses import frame_course
 from depthsr.learned.training.crops import Crops
+from depthsr.learned.training.features import DRAFT_FEATURES
 from depthsr.scenes import generate_scene
 
 DEPTH = 1 + np.random.default_rng(0).random((12, 16), np.float32)
@@ -58,6 +59,15 @@ def test_training_works_without_bfloat16(examples, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_has_bfloat16", lambda device: False)
     loop.train(short_course(examples, 2), tmp_path / "net.onnx")
     assert weights.load(tmp_path / "net.onnx").head.votes.weight.any()
+
+
+def test_only_the_second_course_teaches_drafts(examples):
+    source = frame_course("fast", 0, 1, Learned("fast").path).crops.examples
+    second = [source(number) for number in range(16)]
+    drafts = [example for example in second if example[0][-DRAFT_FEATURES].all()]
+    assert 0 < len(drafts) < len(second) and not any(example[0][-DRAFT_FEATURES].any() for example in examples)
+    for features, truth, _, _, strictness, *_ in drafts:
+        assert features.shape[1:] == truth.shape[1:] and truth.shape[1] <= 48 and not strictness.any()
 
 
 def test_the_command_fine_tunes_on_a_folder(tmp_path):

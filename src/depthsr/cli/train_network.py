@@ -21,7 +21,7 @@ def network(
     ] = None,
     output: Annotated[Path, Option("--output", "-o", help="The weights file to write.")] = Path("network.onnx"),
     model: Annotated[Model, Option(help="Which network to train.")] = Model.learned,
-    start: Annotated[Path | None, Option(help="Weights to go on from. With a folder: the shipped ones.")] = None,
+    start: Annotated[Path | None, Option(help="Weights for a second course. With a folder: the shipped ones.")] = None,
     steps: Annotated[int | None, Option(min=1, help="[default: as for the shipped weights; 2000 to fine-tune]")] = None,
     seed: Annotated[int, Option(min=0)] = 0,
     device: Annotated[str, Option(help="cpu, cuda or cuda:N.")] = "cpu",

@@ -97,7 +97,7 @@ def single_channel(pixels: np.ndarray, name: object) -> np.ndarray:
 
 
 def read_color(path: PathLike, depth: np.ndarray | None = None) -> np.ndarray:
-    """Read a guide as (height, width, channels), in RGB order and its own dtype.
+    """Read a guide as (height, width, channels), in RGB order and its own dtype, without alpha.
 
     The pixels stay as the sensor stored them, like those of its depth, whatever the EXIF orientation says.
     Given the `depth`, a tagged photo is turned upright if that is how the depth lies.
@@ -105,6 +105,8 @@ def read_color(path: PathLike, depth: np.ndarray | None = None) -> np.ndarray:
     path = Path(path)
     pixels = _read_array(path, None, "an image")
     color = as_color(pixels, str(path))
+    if path.suffix.lower() in _PICTURES and color.shape[2] in (2, 4):  # in TIFF and NPY, that may be one more band
+        color = np.ascontiguousarray(color[..., :-1])
     if depth is None or path.suffix.lower() not in (".jpg", ".jpeg", ".webp"):
         return color
     with reading(path, "an image"):

@@ -93,7 +93,7 @@ def collect(
     if guide is not None:
         put("fine_hint", guided_filter(solved, guide, 2) - solved)
         put("broad_hint", guided_filter(solved, guide, 5) - solved)
-        bands = [band.mean(0) for band in np.array_split(guide, min(len(guide), 3))]
+        bands = [band.mean(0) for band in np.array_split(guide[:3] if len(guide) == 4 else guide, min(len(guide), 3))]
         details = [band - smooth(band, 2.0) for band in bands]
         luma = put("luma", np.mean(details, 0))
         put("red", details[0] - luma)
