@@ -136,6 +136,17 @@ def test_a_true_guide_helps_and_a_bad_one_costs_little(method):
         assert share(bad) < 1.1
 
 
+def test_a_phones_fattened_edges_move_to_the_photos(method):
+    rng = np.random.default_rng(0)
+    y, x = np.indices((360, 480)) - np.array([180, 240])[:, None, None]
+    outside = np.maximum(np.abs(0.9 * x + 0.3 * y) - 130, np.abs(0.9 * y - 0.3 * x) - 90)  # pixels from a box
+    photo = np.where(outside[..., None] < 0, (50, 70, 40), (200, 180, 150)) + rng.integers(-4, 5, (360, 480, 3))
+    seen = np.where(outside < 4, 1.5, 2.5) + y / 1500
+    depth = Sensor(blur=0.5, noise=0.001, step=0.001).capture(seen, (48, 64), rng)
+    near = upsample(depth, guide=photo.astype(np.uint8), method=method) < 2
+    assert np.sum(near != (outside < 0)) < 0.25 * np.sum((seen < 2) != (outside < 0))
+
+
 def test_a_guide_means_the_same_in_any_format(method):
     scene, depth = view()
     rgb = scene.color

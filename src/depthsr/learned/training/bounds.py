@@ -38,11 +38,19 @@ def _polished(result: Tensor, at: Anchors, reach: Tensor) -> Tensor:
     for _ in range(2):
         image = image + sum(way * (1.5 - way.abs() * sharpness).clamp(0, 1) for way in _to_neighbours(image)) * 0.2
     left, right, above, below = _to_neighbours(image)
-    sideways = ((left - right).abs() > (above - below).abs()).to(image.dtype)
+    sideways = _is_positive((left - right).abs() - (above - below).abs())
     before, after = above + (left - above) * sideways, below + (right - below) * sideways
     way = _shorter(before, after)
-    image = image + way * ((before * after < 0) & ((before - after).abs() > least_step) & (way.abs() < reach))
+    leeway = torch.minimum(
+        (before - after).abs() - least_step, torch.minimum(reach - way.abs(), (before + after).abs())
+    )
+    image = image + way * (before * after < 0) * _is_positive(leeway)
     return to_cells(image[:, 0, :, :, None])[:, 0]
+
+
+def _is_positive(margin: Tensor) -> Tensor:
+    """0 or 1, but by a steep ramp, so that rounding in another unit cannot make a pixel jump."""
+    return (margin * 250).clamp(0, 1)
 
 
 def _to_neighbours(image: Tensor) -> list[Tensor]:
