@@ -10,14 +10,13 @@ from itertools import groupby, islice
 from pathlib import Path
 from queue import SimpleQueue
 
-import numpy as np
-
 from depthsr import __version__
 from depthsr.io.errors import PathLike
 from depthsr.io.journal import Entry, Fingerprints, Journal
 from depthsr.io.output import Output
 from depthsr.io.recordings import Frame, Recording, open_recording
 from depthsr.jobs import Fuse, Job, Upsample
+from depthsr.memory import keep_freed_memory
 
 __all__ = ["Fuse", "Report", "Upsample", "run"]
 
@@ -45,8 +44,7 @@ class _Task:
     targets: list[int]
 
     def results(self) -> Iterator[tuple[str, Entry | str]]:
-        # Once it has freed a block this large, glibc keeps each frame's memory for the next, and spares page faults.
-        np.empty(30 * 2**20, np.uint8)
+        keep_freed_memory()
         render = self.job.start(self.context)
         for index in self.targets:
             frame = self.context[index]

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from depthsr.color import as_color, white_level
 from depthsr.depth import as_depth, grow_disparity, restore, to_float, with_confidence
 from depthsr.grid import Shape, describe, output_shape, resize, resize_nearest
+from depthsr.memory import keep_freed_memory
 from depthsr.motion.changes import Change, compare
 from depthsr.motion.views import Reference, View, to_grey
 from depthsr.threads import limit_opencv
@@ -40,6 +41,7 @@ class Stream:
     ) -> None:
         self.scale, self.size, self.method, self.device = scale, size, choose_method(method, device), device
         self.fill_holes, self.disparity = fill_holes, disparity
+        keep_freed_memory()
         self.reset()
 
     def reset(self) -> None:
