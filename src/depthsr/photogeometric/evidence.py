@@ -18,7 +18,7 @@ from depthsr.photogeometric.voting import vote
 
 REACH = 0.2  # of the local range of depth: pixels closer than this to a surface are moved onto it
 ENOUGH = 0.15  # samples from other frames per small pixel; with fewer, the reference frame alone decides
-TILE = 768
+TILE = 768  # smaller than a single frame's, since this network needs more memory
 
 
 def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:

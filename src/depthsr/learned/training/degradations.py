@@ -70,9 +70,21 @@ def phone_sensor(rng: Generator, span: float) -> Sensor:
 def as_phone_sees(rng: Generator, depth: np.ndarray, scale: float) -> np.ndarray:
     """Near things fattened, with wavy outlines up to a reading away from the photo's."""
     width = 2 * round(rng.uniform(0, 0.7) * scale) + 1
-    fattened = cv2.erode(depth, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width)))
     grain, size = log_uniform(rng, 1.5, 8) * scale, rng.uniform(0.1, 0.45) * scale
-    down, right = (smooth_noise(rng, depth.shape, grain) * size + rng.normal(0, 0.25 * scale) for _ in range(2))
+    return _misplaced(rng, depth, width, grain, size, shift=0.25 * scale)
+
+
+def as_matched(rng: Generator, depth: np.ndarray) -> np.ndarray:
+    """Depth as window matching sees it: near things fattened, corners rounded, and outlines off the photo's."""
+    width = 2 * int(rng.integers(0, 4)) + 1
+    grain, size = log_uniform(rng, 5, 14), rng.uniform(0.4, 1.4)
+    return _misplaced(rng, cv2.medianBlur(depth, 5), width, grain, size, shift=1.2)
+
+
+def _misplaced(rng: Generator, depth: np.ndarray, width: int, grain: float, size: float, shift: float) -> np.ndarray:
+    """Fatten near things by a disc of `width`, bend outlines in waves of `grain` and `size`, and shift the whole."""
+    fattened = cv2.erode(depth, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width)))
+    down, right = (smooth_noise(rng, depth.shape, grain) * size + rng.normal(0, shift) for _ in range(2))
     return displace(fattened, down, right, cv2.INTER_NEAREST)
 
 

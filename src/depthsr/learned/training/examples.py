@@ -14,7 +14,14 @@ from depthsr.grid import resize, resize_nearest
 from depthsr.learned.enlarging import last_pass
 from depthsr.learned.inputs import prepare, stages
 from depthsr.learned.training.cells import to_cells
-from depthsr.learned.training.degradations import as_phone_sees, phone_sensor, random_guide, random_scale, random_sensor
+from depthsr.learned.training.degradations import (
+    as_matched,
+    as_phone_sees,
+    phone_sensor,
+    random_guide,
+    random_scale,
+    random_sensor,
+)
 from depthsr.learned.training.features import Anchors, describe, wrongness
 from depthsr.learned.training.network import Network
 from depthsr.learned.training.weights import as_graph
@@ -54,7 +61,7 @@ class FrameExamples:
         if rng.random() < (0.75 if sensor.ragged or phone else 0.06):
             truth, known, color = _zoomed(rng, truth, known, color)
         if sensor.ragged and scale > 1 and rng.random() < 0.45:
-            truth = _as_matched(rng, truth)
+            truth = as_matched(rng, truth)
         guide = random_guide(rng, color, scale)
         if rng.random() < 0.015:
             truth, sensor, guide, phone = _blocks(rng, side), Sensor("point", ragged=1e-6), None, False
@@ -68,7 +75,7 @@ class FrameExamples:
 
         if draft:
             frame = prepare(sign * values, stages(values.shape, truth.shape)[0], guide, confidence, last=False)
-            truth, known = resize(truth, frame.shape, cv2.INTER_AREA), resize_nearest(known, frame.shape)
+            truth, known = resize(truth, frame.shape), resize_nearest(known, frame.shape)
         else:  # a later pass learns from what the network itself makes of the earlier ones
             frame = last_pass(as_graph(self.network), sign * values, truth.shape, guide, confidence)
         inputs = frame.window(slice(0, len(truth)), slice(0, len(truth)))
@@ -150,15 +157,6 @@ def _zoomed(
         resize_nearest(known[part], depth.shape),
         resize(color[part], depth.shape),
     )
-
-
-def _as_matched(rng: Generator, depth: np.ndarray) -> np.ndarray:
-    """Depth as window matching sees it: near things fattened, corners rounded, and outlines off the photo's."""
-    width = 2 * int(rng.integers(0, 4)) + 1
-    fattened = cv2.erode(cv2.medianBlur(depth, 5), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width)))
-    grain, size = log_uniform(rng, 5, 14), rng.uniform(0.4, 1.4)
-    down, right = (smooth_noise(rng, depth.shape, grain) * size + rng.normal(0, 1.2) for _ in range(2))
-    return displace(fattened, down, right, cv2.INTER_NEAREST)
 
 
 def _blocks(rng: Generator, side: int) -> np.ndarray:
