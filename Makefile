@@ -10,6 +10,7 @@ test: .venv-test/installed
 	.venv-test/bin/ruff check .
 	.venv-test/bin/ruff format --check .
 	.venv-test/bin/mypy
+	.venv-test/bin/lint-imports
 	.venv-test/bin/pytest --ignore tests/torch_extra
 
 test-torch: .venv-torch/installed

@@ -12,13 +12,13 @@ from scipy import ndimage
 from skimage import data, feature
 
 import depthsr
-from depthsr.depth import fill_nearest, to_float
+from depthsr.core.depth import fill_nearest, to_float
+from depthsr.core.grid import resize, resize_nearest
 from depthsr.edge_guided import EdgeGuided, Training, edges
 from depthsr.edge_guided.dictionary import SHIPPED, load_dictionary
 from depthsr.edge_guided.interpolation import interpolate
 from depthsr.edge_guided.shock import shock_filter
 from depthsr.edge_guided.training import train_dictionary
-from depthsr.grid import resize, resize_nearest
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "edge_guided"))
 import plain  # noqa: E402

@@ -35,8 +35,8 @@ RIG = np.array([[1, 0, 0, 0.03], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1.0]])
 def write_inputs(width, height):
     """A generated scene, which no method was tuned on, as files in the current folder."""
     from depthsr.bursts import simulate_burst
-    from depthsr.depth import restore
-    from depthsr.grid import resize, resize_nearest
+    from depthsr.core.depth import restore
+    from depthsr.core.grid import resize, resize_nearest
     from depthsr.scenes import generate_scene
 
     rng, shape = np.random.default_rng(2027), (height, width)

@@ -15,7 +15,7 @@ from photogeometric import PHOTO, SPAN, TRUTH, bursts, compare, fuser, timed
 
 import depthsr
 from depthsr.bursts import simulate_burst
-from depthsr.depth import to_float
+from depthsr.core.depth import to_float
 
 
 def confidence_curve() -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 import depthsr
 from depthsr import Learned, Sensor
-from depthsr.depth import to_float
+from depthsr.core.depth import to_float
 from depthsr.scenes import generate_scene
 
 KINECT = Sensor("point", noise=0.005, step=0.015, growth=2, ragged=0.2, shadow=2, edge_dropout=0.3, missing=0.03)

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import depthsr
-from depthsr.depth import restore
+from depthsr.core.depth import restore
 from depthsr.scenes import generate_scene
 
 LOOP = """

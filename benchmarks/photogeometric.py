@@ -11,7 +11,7 @@ from scipy import ndimage, optimize, sparse
 import depthsr
 from depthsr import Photogeometric
 from depthsr.bursts import simulate_burst
-from depthsr.depth import fill_nearest
+from depthsr.core.depth import fill_nearest
 from depthsr.sample import motorcycle
 
 Frames = tuple[list[np.ndarray], list[np.ndarray]]

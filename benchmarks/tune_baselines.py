@@ -11,8 +11,8 @@ import numpy as np
 
 from depthsr.bench.baselines import BASELINES
 from depthsr.bench.baselines.pipeline import Corpus
-from depthsr.grid import resize
-from depthsr.sensor import Sensor
+from depthsr.core.grid import resize
+from depthsr.sensors import Sensor
 
 EMBEDDING = {"neighbors": (6, 12, 24, 48), "ridge": (0.001, 0.01, 0.1, 0.5)}
 CHOICES = {

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from depthsr.color import as_color, to_rgb8
-from depthsr.depth import as_depth, fill_nearest, to_float
-from depthsr.grid import Shape, resize
-from depthsr.limits import check_burst
-from depthsr.randomness import displace, smooth_noise
-from depthsr.sensor import Sensor
+from depthsr.core.color import as_color, to_rgb8
+from depthsr.core.depth import as_depth, fill_nearest, to_float
+from depthsr.core.grid import Shape, resize
+from depthsr.core.limits import check_burst
+from depthsr.core.randomness import displace, smooth_noise
+from depthsr.sensors import Sensor
 
 SLIDES_SENSOR = Sensor("area", blur=0.28)  # with its cell, a point spread of 0.4 pixels
 ROLL, GAIN, OFFSET, EXPOSURE = 0.02, 0.02, 0.008, 0.05  # the most, at a shake of 1.5 pixels or more

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthsr.camera import Camera, as_pose, fit_camera, units_per_metre
-from depthsr.color import as_color, white_level
-from depthsr.depth import as_depth, grow_disparity, restore, to_float
-from depthsr.grid import Shape, describe, output_shape
+from depthsr._support.threads import limit_opencv
+from depthsr.core.camera import Camera, as_pose, fit_camera, units_per_metre
+from depthsr.core.color import as_color, white_level
+from depthsr.core.depth import as_depth, grow_disparity, restore, to_float
+from depthsr.core.grid import Shape, describe, output_shape
+from depthsr.core.limits import check_burst
 from depthsr.learned.runtime import Graph, load_graph
 from depthsr.learned.settings import SHIPPED, Learned
-from depthsr.limits import check_burst
-from depthsr.motion import Burst
-from depthsr.photogeometric import Photogeometric
-from depthsr.threads import limit_opencv
+from depthsr.motion.alignment import Burst
+from depthsr.photogeometric.settings import Photogeometric
 
 if TYPE_CHECKING:
     from depthsr.photogeometric.solver import Round
@@ -86,7 +86,7 @@ def fuse(
         progress: Called with (steps done, steps in all).
     """
     # These bring Numba, which is slow to load.
-    from depthsr.photogeometric.evidence import refine
+    from depthsr.learned.refinement import refine
     from depthsr.photogeometric.reconstruction import Reconstruction
 
     limit_opencv()

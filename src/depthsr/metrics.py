@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthsr.depth import as_depth, fill_nearest, to_float
-from depthsr.grid import describe
+from depthsr.core.depth import as_depth, fill_nearest, to_float
+from depthsr.core.grid import describe
 
 FLYING_RADIUS = 4  # pixels within which a true surface counts as nearby
 FLYING_TOLERANCES = 4  # how many tolerances from every such surface a flying pixel is

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from depthsr.camera import Camera
-from depthsr.depth import to_float
+from depthsr.core.camera import Camera
+from depthsr.core.depth import to_float
 
 # Scharstein et al., "High-resolution stereo datasets with subpixel-accurate ground truth", GCPR 2014; quarter size.
 CAMERA = Camera(994.978, 994.978, 311.193, 254.877, 736, 496)  # cropped, so that each scale up to 16 divides it

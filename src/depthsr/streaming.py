@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthsr.color import as_color, white_level
-from depthsr.depth import as_depth, grow_disparity, restore, to_float, with_confidence
-from depthsr.grid import Shape, describe, output_shape, resize, resize_nearest
-from depthsr.memory import keep_freed_memory
+from depthsr._support.memory import keep_freed_memory
+from depthsr._support.threads import limit_opencv
+from depthsr.core.color import as_color, white_level
+from depthsr.core.depth import as_depth, grow_disparity, restore, to_float, with_confidence
+from depthsr.core.grid import Shape, describe, output_shape, resize, resize_nearest
 from depthsr.motion.changes import Change, compare
 from depthsr.motion.views import Reference, View, to_grey
-from depthsr.threads import limit_opencv
 from depthsr.upsampling import Method, choose_method, upsample
 
 MEMORY = 8  # frames: the most that a pixel's past may outweigh its present

@@ -4,10 +4,10 @@ import os
 
 import numpy as np
 
-from depthsr.color import as_color
-from depthsr.depth import with_confidence
-from depthsr.extras import require
-from depthsr.grid import Shape, nearest_indices, output_shape
+from depthsr._support.extras import require
+from depthsr.core.color import as_color
+from depthsr.core.depth import with_confidence
+from depthsr.core.grid import Shape, nearest_indices, output_shape
 from depthsr.learned import Learned
 from depthsr.learned.holes import bridge_wide_holes
 from depthsr.learned.inputs import Prepared, nearest_reading, prepare, stages
@@ -17,7 +17,7 @@ require("torch", "torch", "depthsr.torch")
 import torch  # noqa: E402
 from torch import Tensor, nn  # noqa: E402
 
-from depthsr.learned.training import weights as weights_file  # noqa: E402
+from depthsr.learned.models import weights as weights_file  # noqa: E402
 
 
 class Upsampler(nn.Module):

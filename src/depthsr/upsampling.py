@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthsr.color import as_color
-from depthsr.depth import as_depth, fill_nearest, grow_disparity, restore, to_float, with_confidence
+from depthsr._support.threads import limit_opencv
+from depthsr.core.color import as_color
+from depthsr.core.depth import as_depth, fill_nearest, grow_disparity, restore, to_float, with_confidence
+from depthsr.core.grid import Shape, output_shape, resize_bicubic, resize_nearest
 from depthsr.edge_guided import EdgeGuided
-from depthsr.grid import Shape, output_shape, resize_bicubic, resize_nearest
 from depthsr.learned import Learned
 from depthsr.learned.enlarging import enlarge
 from depthsr.learned.holes import bridge_wide_holes
 from depthsr.learned.runtime import load_graph
-from depthsr.threads import limit_opencv
 
 METHODS = ("learned", "fast", "edge-guided", "bicubic", "nearest")
 Method = str | Learned | EdgeGuided
@@ -65,7 +65,9 @@ def upsample(
             values = bridge_wide_holes(graph, values, shape[1] / stored.shape[1], color)
         result = enlarge(graph, values, shape, color, weights)
     elif isinstance(settings, EdgeGuided):
-        result = settings.enlarge(values, shape)
+        from depthsr.edge_guided import pipeline  # it brings Numba, which is slow to load
+
+        result = pipeline.enlarge(values, shape, settings)
     elif settings == "bicubic":
         result = resize_bicubic(fill_nearest(values), shape)
     else:

@@ -6,7 +6,8 @@ import pytest
 from recorded import color_of, depth_of, open3d_folder, read_ply, save, tum_folder
 
 import depthsr
-from depthsr import preview, read_color, read_depth
+from depthsr import read_color, read_depth
+from depthsr.io import preview
 
 
 def test_help_lists_every_verb(run):

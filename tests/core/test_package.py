@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import depthsr
-from depthsr.atomic import replacing
-from depthsr.extras import require
+from depthsr._support.atomic import replacing
+from depthsr._support.extras import require
 
 
 def python(code, **environment):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from depthsr import Sensor
-from depthsr.depth import noise_level
+from depthsr.core.depth import noise_level
 from depthsr.scenes import generate_scene
 
 STEP = np.broadcast_to(np.where(np.arange(400) < 202, 1, 3).astype(np.float32), (400, 400))

@@ -102,7 +102,7 @@ def test_any_size_stays_within_the_input_range(start, end):
 def test_threads_agree(monkeypatch):
     depth = scene()[::2, ::2]
     alone = enlarge(depth, 4)
-    monkeypatch.setattr("depthsr.compiled.thread_count", lambda: 3)
+    monkeypatch.setattr("depthsr._support.compiled.thread_count", lambda: 3)
     with ThreadPoolExecutor(2) as pool:
         for result in pool.map(enlarge, [depth] * 2, [4] * 2):
             np.testing.assert_array_equal(result, alone)

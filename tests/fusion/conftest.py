@@ -3,7 +3,7 @@ import pytest
 
 from depthsr.bursts import simulate_burst
 from depthsr.scenes import generate_scene
-from depthsr.sensor import Sensor
+from depthsr.sensors import Sensor
 
 
 @pytest.fixture(scope="session")

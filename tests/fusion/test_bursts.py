@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from depthsr.bursts import simulate_burst
-from depthsr.sensor import Sensor
+from depthsr.sensors import Sensor
 
 
 def test_the_first_frame_is_aligned_and_the_others_move(scene, capture):

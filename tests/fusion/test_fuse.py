@@ -10,7 +10,7 @@ import pytest
 import depthsr
 from depthsr import Photogeometric, fuse
 from depthsr.fusion import METHODS
-from depthsr.sensor import Sensor
+from depthsr.sensors import Sensor
 
 every_method = pytest.mark.parametrize("method", METHODS)
 robust_methods = pytest.mark.parametrize("method", [name for name in METHODS if not name.startswith("map")])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import depthsr
-from depthsr.motion import Burst, align
+from depthsr.motion.alignment import Burst, align
 from depthsr.motion.parallax import _draw
 
 CAMERA = depthsr.Camera(90, 90, 47.5, 35.5, 96, 72)

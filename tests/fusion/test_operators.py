@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from depthsr.learned.settling import settle
+from depthsr.learned.voting import _count
 from depthsr.photogeometric import kernels
 from depthsr.photogeometric.imaging import Imaging, Normal, estimate_blur
 from depthsr.photogeometric.priors import DECAY, GUIDED_EPSILON, guided_filter, link_totals, variation_links
-from depthsr.photogeometric.settling import settle
-from depthsr.photogeometric.voting import _count
 from depthsr.scenes import generate_scene
-from depthsr.sensor import Sensor
+from depthsr.sensors import Sensor
 
 SHAPES = [(24, 37), (50, 45), (1, 9), (9, 1), (2, 2)]
 

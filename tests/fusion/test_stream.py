@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from depthsr import Stream, upsample
-from depthsr.sensor import Sensor
+from depthsr.sensors import Sensor
 
 
 def alone(depth, color=None):

@@ -5,12 +5,13 @@ import torch
 
 from depthsr import Learned, fuse
 from depthsr.learned.burst_inputs import PLANES, TRAIT_COUNT, predict
+from depthsr.learned.models import weights
+from depthsr.learned.models.burst_network import BurstDesign, BurstNetwork
 from depthsr.learned.runtime import load_graph
 from depthsr.learned.settings import SHIPPED
-from depthsr.learned.training import loop, weights
-from depthsr.learned.training.burst_course import fusion_course
-from depthsr.learned.training.burst_network import BurstDesign, BurstNetwork
-from depthsr.learned.training.crops import Crops
+from depthsr.training import loop
+from depthsr.training.burst_course import fusion_course
+from depthsr.training.crops import Crops
 
 
 def test_training_lowers_the_loss_and_writes_weights_that_fuse_takes(tmp_path):

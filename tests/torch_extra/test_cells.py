@@ -2,7 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from depthsr.learned.training.cells import Resampler, from_cells, to_cells
+from depthsr.learned.models.cells import Resampler, from_cells, to_cells
 
 
 def test_cells_round_trip():

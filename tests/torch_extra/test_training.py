@@ -7,11 +7,12 @@ from PIL import Image
 
 from depthsr import Learned, upsample, write_depth
 from depthsr.cli import main
-from depthsr.learned.training import loop, weights
-from depthsr.learned.training.courses import frame_course
-from depthsr.learned.training.crops import Crops
-from depthsr.learned.training.features import DRAFT_FEATURES
+from depthsr.learned.models import weights
+from depthsr.learned.models.features import DRAFT_FEATURES
 from depthsr.scenes import generate_scene
+from depthsr.training import loop
+from depthsr.training.courses import frame_course
+from depthsr.training.crops import Crops
 
 DEPTH = 1 + np.random.default_rng(0).random((12, 16), np.float32)
 

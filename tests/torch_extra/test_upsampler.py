@@ -4,7 +4,7 @@ import torch
 
 from depthsr import Learned, Sensor, upsample
 from depthsr.learned.enlarging import enlarge
-from depthsr.learned.training import weights
+from depthsr.learned.models import weights
 from depthsr.scenes import generate_scene
 from depthsr.torch import Upsampler
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from depthsr import __version__
-from depthsr.atomic import replacing
+from depthsr._support.atomic import replacing
 
 Arrays = dict[str, np.ndarray]
 

@@ -9,14 +9,14 @@ from depthsr.bench.report import Report
 from depthsr.bench.scenes import Scene, middle
 from depthsr.bench.study import Study
 from depthsr.bursts import SLIDES_SENSOR, simulate_burst
-from depthsr.color import as_color, to_rgb8
+from depthsr.core.color import as_color, to_rgb8
+from depthsr.core.grid import resize, resize_nearest
 from depthsr.fusion import fuse
-from depthsr.grid import resize, resize_nearest
 from depthsr.io.ply import write_ply
+from depthsr.io.preview import colorize, depth_limits, relief
 from depthsr.io.recordings import Recording
 from depthsr.metrics import evaluate
-from depthsr.photogeometric import Photogeometric
-from depthsr.preview import colorize, depth_limits, relief
+from depthsr.photogeometric.settings import Photogeometric
 
 SCALE, BORDER = 4, 8
 SENSOR = replace(SLIDES_SENSOR, noise=5)

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from depthsr import __version__, extras
-from depthsr.atomic import replacing
+from depthsr import __version__
+from depthsr._support import extras
+from depthsr._support.atomic import replacing
 
 
 def literal(text: str) -> str:

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from depthsr import sample
-from depthsr.color import to_rgb8
-from depthsr.depth import fill_nearest, to_float
-from depthsr.grid import check_aspect, describe, resize
+from depthsr.core.color import to_rgb8
+from depthsr.core.depth import fill_nearest, to_float
+from depthsr.core.grid import check_aspect, describe, resize
 from depthsr.io.recordings import Recording, open_recording
 from depthsr.scenes import generate_scene
 

@@ -13,9 +13,9 @@ import numpy as np
 from depthsr import upsampling
 from depthsr.bench.baselines.pipeline import Corpus
 from depthsr.bench.scenes import Scene
-from depthsr.grid import Shape
+from depthsr.core.grid import Shape
 from depthsr.io.recordings import Recording
-from depthsr.sensor import Sensor
+from depthsr.sensors import Sensor
 
 Item = TypeVar("Item")
 Method = Callable[[np.ndarray, int, np.ndarray | None], np.ndarray]  # samples, scale, guide

@@ -13,8 +13,8 @@ from depthsr.bench.cache import Arrays, cached, entry
 from depthsr.bench.report import Report
 from depthsr.bench.scenes import Scene
 from depthsr.bench.study import Method, Study, built_in, enlarge
+from depthsr.io.preview import colorize, depth_limits
 from depthsr.metrics import evaluate
-from depthsr.preview import colorize, depth_limits
 from depthsr.upsampling import upsample
 
 BORDER = 14

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from depthsr import extras
+from depthsr._support import extras
 from depthsr.cli.terminal import announce_compiling, printable, progress_bar
 
 # Each part is a module of depthsr.bench, and writes files of its name.

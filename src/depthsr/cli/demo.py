@@ -30,13 +30,13 @@ def demo(
 
     from depthsr import sample
     from depthsr.bursts import simulate_burst
-    from depthsr.depth import restore
+    from depthsr.core.depth import restore
     from depthsr.fusion import fuse
     from depthsr.io.cameras import write_camera
     from depthsr.io.images import write_color, write_depth
     from depthsr.io.ply import write_ply
     from depthsr.metrics import evaluate
-    from depthsr.sensor import Sensor
+    from depthsr.sensors import Sensor
     from depthsr.upsampling import upsample
 
     announce_compiling()
@@ -73,9 +73,9 @@ def demo(
 
 
 def _write_pictures(folder: Path, images: "dict[str, np.ndarray]", scores: "dict[str, Scores]") -> None:
-    from depthsr.grid import resize_nearest
+    from depthsr.core.grid import resize_nearest
     from depthsr.io.images import write_color
-    from depthsr.preview import depth_limits, sheet
+    from depthsr.io.preview import depth_limits, sheet
 
     titles = {name: f"{name}: {scores[name].mae:.1f} mm mean error" if name in scores else name for name in images}
     limits = depth_limits(images["truth"])
@@ -92,8 +92,8 @@ def _write_pictures(folder: Path, images: "dict[str, np.ndarray]", scores: "dict
 def _report(
     folder: Path, small: tuple[int, ...], large: tuple[int, ...], scores: "dict[str, Scores]", seconds: dict[str, float]
 ) -> None:
-    from depthsr.atomic import replacing
-    from depthsr.grid import describe
+    from depthsr._support.atomic import replacing
+    from depthsr.core.grid import describe
 
     with replacing(folder / "scores.json") as file:
         rows = {name: vars(score) | {"seconds": seconds[name]} for name, score in scores.items()}

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from typer import Exit
 
+from depthsr.batch.jobs import Job
 from depthsr.cli.terminal import note, progress_bar
-from depthsr.depth import to_float
-from depthsr.grid import describe
+from depthsr.core.depth import to_float
+from depthsr.core.grid import describe
 from depthsr.io.images import COLOR_SUFFIXES, INTEGER_SUFFIXES, WRITABLE_SUFFIXES, check_suffix, write_color
 from depthsr.io.recordings import Frame, Recording, open_recording
 from depthsr.io.views import View, typical, write_view
-from depthsr.jobs import Job
 
 _LISTED = 10  # names in one message
 
@@ -62,7 +62,7 @@ def input_files(recording: Recording) -> list[Path | str | None]:
 
 
 def write_preview(path: Path, job: Job, frame: Frame, result: np.ndarray) -> None:
-    from depthsr.preview import depth_limits, sheet
+    from depthsr.io.preview import depth_limits, sheet
 
     source = job.prepare(frame)[0]
     small, large = (to_float(depth) / (source.depth_scale or 1) for depth in (source.depth, result))

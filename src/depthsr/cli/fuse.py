@@ -58,6 +58,7 @@ def fuse(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Fuse a burst of frames into one sharp depth map."""
+    from depthsr.batch.jobs import Fuse
     from depthsr.cli import files
     from depthsr.io.images import (
         COLOR_SUFFIXES,
@@ -67,7 +68,6 @@ def fuse(
         write_color,
         write_depth,
     )
-    from depthsr.jobs import Fuse
     from depthsr.learned import Learned
 
     if model and method not in (None, "learned"):

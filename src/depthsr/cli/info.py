@@ -49,7 +49,7 @@ def info(
 
 
 def _size(shape: tuple[int, ...] | None) -> str | None:
-    from depthsr.grid import describe
+    from depthsr.core.grid import describe
 
     return describe(shape) if shape else None
 
@@ -57,7 +57,7 @@ def _size(shape: tuple[int, ...] | None) -> str | None:
 def _facts(recording: "Recording") -> dict[str, Any]:
     import numpy as np
 
-    from depthsr.depth import valid_mask
+    from depthsr.core.depth import valid_mask
 
     notes, ends, missing = list(recording.notes), [], []
     first, broken = None, []

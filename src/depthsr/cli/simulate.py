@@ -36,11 +36,11 @@ def simulate(
 
     from depthsr.bursts import simulate_burst
     from depthsr.cli.files import protect
-    from depthsr.depth import restore, to_float
-    from depthsr.grid import check_aspect, describe
+    from depthsr.core.depth import restore, to_float
+    from depthsr.core.grid import check_aspect, describe
     from depthsr.io.images import read_color, read_depth, write_color, write_depth
     from depthsr.scenes import generate_scene
-    from depthsr.sensor import Sensor
+    from depthsr.sensors import Sensor
 
     sampling: Any = kernel
     sensor = Sensor(

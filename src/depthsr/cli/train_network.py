@@ -42,14 +42,14 @@ def network(
     if frames and (frames[0].color is None or not frames[0].registered):
         raise ValueError(f"{folder} has no photos of the same view as its depth; fine-tuning needs both, registered")
 
-    from depthsr.learned.training.loop import train
+    from depthsr.training.loop import train
 
     if model is Model.fusion:
-        from depthsr.learned.training.burst_course import fusion_course
+        from depthsr.training.burst_course import fusion_course
 
         course = fusion_course(seed, steps)
     else:
-        from depthsr.learned.training.courses import frame_course
+        from depthsr.training.courses import frame_course
 
         course = frame_course(
             model.value, seed, steps, start or (Learned(model.value).path if folder else None), frames

@@ -46,9 +46,9 @@ def upsample(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Enlarge a depth map, or each frame of a recording."""
+    from depthsr.batch.jobs import Upsample
     from depthsr.cli import files
     from depthsr.io.recordings import SINGLE_FILE
-    from depthsr.jobs import Upsample
 
     settings = _settings(method, model, dictionary)
     job = Upsample(

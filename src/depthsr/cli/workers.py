@@ -10,10 +10,10 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from typing import Any
 
+from depthsr._support.extras import require
+from depthsr._support.threads import thread_count
+from depthsr.batch.jobs import Job
 from depthsr.cli.terminal import announce_compiling, note
-from depthsr.extras import require
-from depthsr.jobs import Job
-from depthsr.threads import thread_count
 
 _TASKS_PER_WORKER = 4  # with fewer, starting a process costs more than it saves
 _interrupted = threading.Event()  # in a worker

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from depthsr.atomic import replacing
-from depthsr.compiled import in_blocks
+from depthsr._support.atomic import replacing
+from depthsr._support.compiled import in_blocks
+from depthsr.core.limits import MAX_DICTIONARY_BYTES
 from depthsr.edge_guided import patches, sparse
 from depthsr.edge_guided.settings import Training
-from depthsr.limits import MAX_DICTIONARY_BYTES
 
 SHIPPED = Path(__file__).with_name("dictionary.npz")
 FORMAT_VERSION = 1

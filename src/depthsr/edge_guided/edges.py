@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from depthsr.compiled import kernel
+from depthsr._support.compiled import kernel
+from depthsr.core.grid import Shape, resize
 from depthsr.edge_guided.settings import EdgeGuided
 from depthsr.edge_guided.shock import TIME_STEP, shock_filter
-from depthsr.grid import Shape, resize
 
 # A step is a difference between neighbours that exceeds the sum of:
 RANGE_SHARE = 3 / 255

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from depthsr.compiled import in_blocks, kernel
+from depthsr._support.compiled import in_blocks, kernel
+from depthsr.core.grid import nearest_indices
 from depthsr.edge_guided import regions
-from depthsr.grid import nearest_indices
 
 SIGMA = 0.5  # in samples
 WINDOW = 3  # the radius of the paper's 7x7 window, in which regions are found

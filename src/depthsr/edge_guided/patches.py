@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from depthsr.compiled import kernel
+from depthsr._support.compiled import kernel
 
 
 def occupied(marks: np.ndarray, size: int) -> np.ndarray:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from depthsr.depth import fill_nearest
+from depthsr.core.depth import fill_nearest
+from depthsr.core.grid import Shape
 from depthsr.edge_guided.dictionary import SHIPPED, DictionaryPair, load_dictionary
 from depthsr.edge_guided.edges import coarse_edges, step_threshold, unmix
 from depthsr.edge_guided.interpolation import interpolate
 from depthsr.edge_guided.settings import EdgeGuided, Training
 from depthsr.edge_guided.training import SCALES, learn_pair, pyramid
-from depthsr.grid import Shape
 
 LARGEST_STEP = 5.0  # beyond this scale a patch sees too few samples, so the method is applied more than once
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depthsr.compiled import kernel
+from depthsr._support.compiled import kernel
 
 WIDEST = 56  # pixels in a row of a window: what eight bytes hold at any bit offset
 

@@ -4,10 +4,6 @@ import os
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-import numpy as np
-
-from depthsr.grid import Shape
-
 
 @dataclass(frozen=True)
 class Training:
@@ -49,12 +45,6 @@ class EdgeGuided:
         _check(self, Real, shock_time=(0, 2), sharpening=(0, 1), blend=(0, 4))
         if not isinstance(self.dictionary, str | os.PathLike | Training | None):
             raise TypeError(f"dictionary is {self.dictionary!r}; pass a file's path, a Training, or None")
-
-    def enlarge(self, values: np.ndarray, shape: Shape) -> np.ndarray:
-        """Enlarge float32 depth with NaN holes to `shape`, and fill the holes."""
-        from depthsr.edge_guided.pipeline import enlarge
-
-        return enlarge(values, shape, self)
 
 
 def _check(settings: object, kind: type, **ranges: tuple[float, float]) -> None:

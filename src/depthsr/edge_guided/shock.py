@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from depthsr.compiled import in_blocks, kernel
+from depthsr._support.compiled import in_blocks, kernel
 
 TIME_STEP = np.float32(0.2)
 STEEPNESS = np.float32(0.4)  # a, for depth on a scale of 0 to 255

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthsr.compiled import in_blocks, kernel
+from depthsr._support.compiled import in_blocks, kernel
 
 
 class Codes(NamedTuple):

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from depthsr.depth import as_depth, fill_nearest, to_float
+from depthsr.core.depth import as_depth, fill_nearest, to_float
+from depthsr.core.grid import resize, resize_nearest
 from depthsr.edge_guided import patches, sparse
 from depthsr.edge_guided.dictionary import DictionaryPair
 from depthsr.edge_guided.edges import coarse_edges, step_threshold, true_edges, unmix
 from depthsr.edge_guided.settings import EdgeGuided, Training
-from depthsr.grid import resize, resize_nearest
 
 Depths = Sequence[np.ndarray | str | os.PathLike[str]]
 
@@ -88,7 +88,7 @@ def edge_examples(
 
 def edge_maps(truth: np.ndarray, scale: int, settings: EdgeGuided, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     """The coarse edges that the method finds in a sensor's view of `truth`, and the true ones."""
-    from depthsr.sensor import Sensor
+    from depthsr.sensors import Sensor
 
     shape = truth.shape[0], truth.shape[1]
     samples = Sensor("area" if rng.random() < 0.2 else "point").sample(

@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from depthsr.extras import require
+from depthsr._support.extras import require
 from depthsr.io.errors import Refusal, check_header, choose
 
 _COLMAP_HEADER = re.compile(rb"(\d{1,9})&(\d{1,9})&(\d{1,9})&")

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from depthsr.atomic import replacing
-from depthsr.camera import Camera
-from depthsr.grid import ASPECT_TOLERANCE, Shape, describe
+from depthsr._support.atomic import replacing
+from depthsr.core.camera import Camera
+from depthsr.core.grid import ASPECT_TOLERANCE, Shape, describe
+from depthsr.core.limits import MAX_CAMERA_BYTES
 from depthsr.io.errors import PathLike, Refusal, reading
 from depthsr.io.text import parse_matrix, read_text, split_fields
-from depthsr.limits import MAX_CAMERA_BYTES
 
 # A bare matrix that fits neither image is usually for the size at which the device filmed.
 _USUAL_SHAPES = (480, 640), (720, 960), (720, 1280), (968, 1296), (1080, 1920), (1440, 1920), (2160, 3840)

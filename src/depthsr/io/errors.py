@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from depthsr.limits import MAX_CHANNELS, check_pixels
+from depthsr.core.limits import MAX_CHANNELS, check_pixels
 
 PathLike = str | os.PathLike[str]
 

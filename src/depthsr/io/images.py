@@ -9,10 +9,10 @@ from typing import IO
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthsr.atomic import replacing
-from depthsr.camera import units_per_metre
-from depthsr.color import as_color, to_rgb8
-from depthsr.depth import as_depth, restore, to_float, valid_mask
+from depthsr._support.atomic import replacing
+from depthsr.core.camera import units_per_metre
+from depthsr.core.color import as_color, to_rgb8
+from depthsr.core.depth import as_depth, restore, to_float, valid_mask
 from depthsr.io import arrays, pictures
 from depthsr.io.errors import PathLike, Refusal, reading
 from depthsr.io.orientation import turn_to_match

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from depthsr.color import to_rgb8
-from depthsr.depth import fill_nearest, to_float
-from depthsr.grid import resize
+from depthsr.core.color import to_rgb8
+from depthsr.core.depth import fill_nearest, to_float
+from depthsr.core.grid import resize
 
 # EXIF orientation: quarter turns anticlockwise, and whether a mirror comes first.
 _TURNS = {2: (0, True), 3: (2, False), 4: (2, True), 5: (1, True), 6: (3, False), 7: (3, True), 8: (1, False)}

@@ -7,8 +7,8 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image, ImageFile, UnidentifiedImageError
 
+from depthsr.core.limits import MAX_PIXELS
 from depthsr.io.errors import Refusal, check_header
-from depthsr.limits import MAX_PIXELS
 
 # Pillow opens more, some of them by running other programs.
 _FORMATS = "PNG", "JPEG", "PPM", "BMP", "TIFF", "WEBP"

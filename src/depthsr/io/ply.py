@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthsr.atomic import replacing
-from depthsr.camera import Camera, as_pose, fit_camera, row_bands, smooth_cells, units_per_metre
-from depthsr.color import as_color, to_rgb8
-from depthsr.depth import as_depth, to_float
-from depthsr.grid import check_aspect, resize
+from depthsr._support.atomic import replacing
+from depthsr.core.camera import Camera, as_pose, fit_camera, row_bands, smooth_cells, units_per_metre
+from depthsr.core.color import as_color, to_rgb8
+from depthsr.core.depth import as_depth, to_float
+from depthsr.core.grid import check_aspect, resize
 from depthsr.io.errors import PathLike
 
 _POINT = np.dtype([(axis, "<f4") for axis in "xyz"])

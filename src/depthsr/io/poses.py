@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from depthsr.atomic import replacing
-from depthsr.camera import as_pose
+from depthsr._support.atomic import replacing
+from depthsr.core.camera import as_pose
 from depthsr.io.errors import Refusal
 from depthsr.io.text import read_matrix, read_text, table_rows, to_numbers
 

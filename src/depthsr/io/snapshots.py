@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from depthsr.core.limits import MAX_CAMERA_BYTES
 from depthsr.io.cameras import Calibration
 from depthsr.io.errors import Refusal, check_header, reading
 from depthsr.io.text import read_text, split_fields
-from depthsr.limits import MAX_CAMERA_BYTES
 
 
 def _read_metadata(raw: Path) -> tuple[Path, dict[str, str]]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from depthsr.core.limits import MAX_CAMERA_BYTES, MAX_FRAMES, MAX_TEXT_BYTES
 from depthsr.io.errors import Refusal
-from depthsr.limits import MAX_CAMERA_BYTES, MAX_FRAMES, MAX_TEXT_BYTES
 
 _PUNCTUATION = str.maketrans(dict.fromkeys(";|\"'[]", " ") | {"\N{MINUS SIGN}": "-"})
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")

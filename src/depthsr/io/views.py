@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from depthsr.camera import Camera, ray_length_to_depth
-from depthsr.depth import restore, to_float, valid_mask
-from depthsr.grid import Shape, describe
+from depthsr.core.camera import Camera, ray_length_to_depth
+from depthsr.core.depth import restore, to_float, valid_mask
+from depthsr.core.grid import Shape, describe
+from depthsr.core.registration import register_with_sources
 from depthsr.io.images import INTEGER_SUFFIXES, write_depth
 from depthsr.io.ply import write_ply
 from depthsr.io.recordings import Frame
-from depthsr.registration import register_with_sources
 
 _FARTHEST_METRES = 100  # floats that are mostly larger are in some other unit
 

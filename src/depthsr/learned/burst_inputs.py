@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from depthsr.learned.runtime import Graph
 from depthsr.learned.tiles import ALIGNMENT
+from depthsr.learned.weights_file import Graph
 
 DEPTHS = ("solved", "alone", "reference", "close_mean", "near_mean")
 DIFFERENCES = ("solved_error", "alone_error", "reference_error", "fine_hint", "broad_hint")

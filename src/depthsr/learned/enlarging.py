@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from depthsr.grid import Shape
+from depthsr.core.grid import Shape
 from depthsr.learned.inputs import Prepared, prepare, stages
-from depthsr.learned.runtime import Graph
 from depthsr.learned.tiles import run_tiled
+from depthsr.learned.weights_file import Graph
 
 
 def enlarge(

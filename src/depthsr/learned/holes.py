@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from depthsr.depth import fill_nearest
-from depthsr.grid import resize_nearest
+from depthsr.core.depth import fill_nearest
+from depthsr.core.grid import resize_nearest
 from depthsr.learned.enlarging import enlarge
-from depthsr.learned.runtime import Graph
+from depthsr.learned.weights_file import Graph
 
 SIGHT = 16  # output pixels: how far into a hole a network carries a surface
 NO_LINE = 1e9

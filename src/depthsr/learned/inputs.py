@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depthsr.color import to_rgb, to_unit, white_level
-from depthsr.depth import fill_nearest, noise_level
-from depthsr.grid import Shape, resize
+from depthsr.core.color import to_rgb, to_unit, white_level
+from depthsr.core.depth import fill_nearest, noise_level
+from depthsr.core.grid import Shape, resize
 from depthsr.learned.tiles import ALIGNMENT
 from depthsr.learned.traits import MOST_LINES, TRAIT_COUNT, frame_traits
 

@@ -1,19 +1,12 @@
 """Load a weights file and run its graph, on the CPU or a GPU."""
 
 import os
-import re
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from depthsr.threads import thread_count
-
-FORMAT_KEY, FORMAT_VERSION = "depthsr_format", "1"
-KIND_KEY = "depthsr_kind"  # "frame" or "burst": which inputs the graph takes
-Graph = Callable[[dict[str, np.ndarray]], np.ndarray]
+from depthsr._support.threads import thread_count
+from depthsr.learned.weights_file import Graph, check_format, gpu_number, not_weights
 
 
 def load_graph(path: Path, device: str = "cpu", kind: str = "frame") -> Graph:
@@ -28,19 +21,13 @@ def load_graph(path: Path, device: str = "cpu", kind: str = "frame") -> Graph:
 def _load(path: Path, device: str, kind: str, threads: int, *_identity: int) -> Graph:
     if device != "cpu":
         gpu_number(device)
-        from depthsr.learned.training import weights
+        from depthsr.learned.models import weights
 
         weights.check_device(device)
         return weights.as_graph(weights.load(path).to(device))
     session = _session(path, threads)
     check_format(path, session.get_modelmeta().custom_metadata_map, kind)
     return lambda inputs: session.run(None, inputs)[0]
-
-
-def gpu_number(device: str) -> int:
-    if not (match := re.fullmatch(r"cuda(?::(\d+))?", str(device))):
-        raise ValueError(f'device is {device!r}; pass "cpu", "cuda" or "cuda:N"')
-    return int(match[1] or 0)
 
 
 def _session(path: Path, threads: int) -> Any:
@@ -60,16 +47,3 @@ def _session(path: Path, threads: int) -> Any:
         raise
     except Exception as error:  # ONNX Runtime's errors share no narrower base
         raise not_weights(path) from error
-
-
-def not_weights(path: Path) -> ValueError:
-    return ValueError(f"{path} is not a depthsr weights file; pass an .onnx file from `depthsr train network`")
-
-
-def check_format(path: Path, metadata: dict[str, str], kind: str) -> None:
-    if FORMAT_KEY not in metadata:
-        raise not_weights(path)
-    if metadata[FORMAT_KEY] != FORMAT_VERSION:
-        raise ValueError(f"{path} has weights format {metadata[FORMAT_KEY]}, which is newer than this depthsr; upgrade")
-    if metadata.get(KIND_KEY) != kind:
-        raise ValueError(f"{path} holds a network for a {metadata.get(KIND_KEY)}, not for a {kind}; pass another file")

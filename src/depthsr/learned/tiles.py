@@ -5,7 +5,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from depthsr.grid import Shape
+from depthsr.core.grid import Shape
 
 ALIGNMENT = 16  # the U-Net's coarsest cell, in output pixels; tiles start on it, so that all see the same cells
 MARGIN = 48  # what lies past this has almost no effect on a pixel

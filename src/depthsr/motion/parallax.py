@@ -9,9 +9,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from depthsr.compiled import in_blocks, kernel
-from depthsr.grid import resize_nearest
-from depthsr.motion import Alignment, Burst
+from depthsr._support.compiled import in_blocks, kernel
+from depthsr.core.grid import resize_nearest
+from depthsr.motion.alignment import Alignment, Burst
 from depthsr.motion.projective import Projective, move
 from depthsr.motion.views import BOX, gradient, look_up, pixel_grid, smooth
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depthsr.color import to_unit
-from depthsr.depth import fill_nearest, noise_level
-from depthsr.grid import resize
+from depthsr.core.color import to_unit
+from depthsr.core.depth import fill_nearest, noise_level
+from depthsr.core.grid import resize
 
 BOX = np.ones((3, 3), np.uint8)
 RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)

@@ -5,13 +5,13 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from depthsr.color import to_unit
-from depthsr.depth import noise_level
-from depthsr.grid import Shape, resize
-from depthsr.motion import Alignment, Burst
+from depthsr.core.color import to_unit
+from depthsr.core.depth import noise_level
+from depthsr.core.grid import Shape, resize
+from depthsr.motion.alignment import Alignment, Burst
 from depthsr.motion.views import look_up, match_exposure, pixel_grid, smooth
-from depthsr.photogeometric import Photogeometric
 from depthsr.photogeometric.imaging import Imaging, pooled
+from depthsr.photogeometric.settings import Photogeometric
 from depthsr.photogeometric.solver import Solver
 
 

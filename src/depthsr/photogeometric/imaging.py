@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from depthsr.grid import Shape
+from depthsr.core.grid import Shape
 from depthsr.photogeometric import kernels
 
 POOLING = 0.25  # small pixels: a first estimate is the mean of the samples this close

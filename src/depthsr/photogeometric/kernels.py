@@ -6,7 +6,7 @@ reduce to links: an array (4, height, width) of weights, zero where the neighbou
 
 import numpy as np
 
-from depthsr.compiled import kernel
+from depthsr._support.compiled import kernel
 
 NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))  # (down, right) for each kind of link
 CHUNK = 1024  # pixels that stay in the first-level cache through all of a stencil's passes

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from depthsr.compiled import kernel
+from depthsr._support.compiled import kernel
 from depthsr.photogeometric.kernels import NEIGHBOURS
 
 DECAY = 0.7  # bilateral total variation's alpha: a diagonal neighbour counts this much less

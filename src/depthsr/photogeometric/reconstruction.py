@@ -6,15 +6,15 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from depthsr.depth import fill_nearest
-from depthsr.grid import Shape, resize, resize_nearest
-from depthsr.motion import Burst, align
+from depthsr.core.depth import fill_nearest
+from depthsr.core.grid import Shape, resize, resize_nearest
+from depthsr.motion.alignment import Burst, align
 from depthsr.motion.parallax import revisit
 from depthsr.motion.views import BOX, despeckle, smooth
-from depthsr.photogeometric import Photogeometric
 from depthsr.photogeometric.coloring import Coloring
 from depthsr.photogeometric.imaging import Imaging, estimate_blur, pooled
 from depthsr.photogeometric.priors import guided_filter
+from depthsr.photogeometric.settings import Photogeometric
 from depthsr.photogeometric.solver import Round, Solver
 
 LOOKS = (1, 2, 3)  # the rounds that begin with another look at parallax

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from depthsr.compiled import in_blocks
+from depthsr._support.compiled import in_blocks
 from depthsr.photogeometric import kernels
 from depthsr.photogeometric.imaging import Imaging, Normal
 from depthsr.photogeometric.priors import link_totals, variation_links

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from depthsr.grid import Shape
-from depthsr.randomness import log_uniform, smooth_noise
+from depthsr.core.grid import Shape
+from depthsr.core.randomness import log_uniform, smooth_noise
 
 # Photos in scikit-image's wheel. Motorcycle is left out, since it is the demo's test scene.
 PHOTOS = (

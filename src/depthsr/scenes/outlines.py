@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from depthsr.randomness import log_uniform, smooth_noise
+from depthsr.core.randomness import log_uniform, smooth_noise
 
 Outline = Callable[[Generator, np.ndarray], None]
 

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from depthsr.grid import Shape
-from depthsr.randomness import log_uniform, smooth_noise
+from depthsr.core.grid import Shape
+from depthsr.core.randomness import log_uniform, smooth_noise
 from depthsr.scenes import outlines
 from depthsr.scenes.materials import random_color, texture
 

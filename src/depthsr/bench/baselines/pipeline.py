@@ -9,10 +9,10 @@ import numpy as np
 
 from depthsr.bench.cache import Arrays
 from depthsr.bench.scenes import to_levels
+from depthsr.core.grid import resize
 from depthsr.edge_guided import patches, sparse
-from depthsr.grid import resize
 from depthsr.scenes import generate_scene
-from depthsr.sensor import Kernel, Sensor
+from depthsr.sensors.generic import Kernel, Sensor
 
 SCALE = 4
 PATCH = 3 * SCALE

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from depthsr import extras
+from depthsr._support import extras
+from depthsr._support.compiled import kernel
 from depthsr.bench.baselines.pipeline import SCALE, Baseline, Corpus
 from depthsr.bench.cache import Arrays
-from depthsr.compiled import kernel
 from depthsr.edge_guided import EdgeGuided, Training, patches, sparse
 from depthsr.edge_guided.edges import coarse_edges, step_threshold, unmix
 from depthsr.edge_guided.interpolation import interpolate

@@ -7,9 +7,9 @@ import numpy as np
 from depthsr.bench.baselines.anchored import ridge_map
 from depthsr.bench.baselines.pipeline import Corpus, PatchMethod
 from depthsr.bench.cache import Arrays
+from depthsr.core.grid import resize
 from depthsr.edge_guided import sparse
-from depthsr.grid import resize
-from depthsr.sensor import Sensor
+from depthsr.sensors import Sensor
 
 ROUNDS, BATCH = 10, 4000
 

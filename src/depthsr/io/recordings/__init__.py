@@ -8,7 +8,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from depthsr.camera import Camera, as_pose
+from depthsr.core.camera import Camera, as_pose
+from depthsr.core.limits import MAX_FRAMES
 from depthsr.io.cameras import Calibration, read_calibration
 from depthsr.io.errors import PathLike, Refusal
 from depthsr.io.images import COLOR_SUFFIXES, DEPTH_SUFFIXES, read_color, read_confidence
@@ -16,7 +17,6 @@ from depthsr.io.poses import read_extrinsics
 from depthsr.io.recordings import folders, tum
 from depthsr.io.recordings.frame import SINGLE_FILE, Frame, Recording, Source
 from depthsr.io.recordings.pairing import natural_order
-from depthsr.limits import MAX_FRAMES
 
 __all__ = ["SINGLE_FILE", "Frame", "Recording", "open_recording"]
 

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from depthsr.extras import require
+from depthsr._support.extras import require
 
 _TF_MESSAGE = "geometry_msgs/TransformStamped[] transforms"
 

@@ -7,7 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from depthsr.camera import Camera
+from depthsr.core.camera import Camera
 from depthsr.io.cameras import Calibration
 from depthsr.io.images import read_color
 

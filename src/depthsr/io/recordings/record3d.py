@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from depthsr.color import as_color
-from depthsr.extras import require
-from depthsr.grid import Shape
+from depthsr._support.extras import require
+from depthsr.core.color import as_color
+from depthsr.core.grid import Shape
+from depthsr.core.limits import MAX_MEMBER_BYTES
 from depthsr.io import pictures
 from depthsr.io.cameras import Calibration, from_numbers
 from depthsr.io.errors import Refusal, check_header, reading
 from depthsr.io.poses import to_pose
 from depthsr.io.recordings.frame import Frame, Recording, Source
 from depthsr.io.recordings.handles import keep_open
-from depthsr.limits import MAX_MEMBER_BYTES
 
 _FROM_OPENGL = np.diag([1.0, -1, -1, 1])  # Its cameras look along -z, with y up.
 _HIGH_CONFIDENCE = 2

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from depthsr.color import as_color
+from depthsr.core.color import as_color
 from depthsr.io import pictures
 from depthsr.io.errors import Refusal, check_header, reading
 from depthsr.io.images import single_channel

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from depthsr.extras import require
-from depthsr.grid import Shape
+from depthsr._support.extras import require
+from depthsr._support.threads import thread_count
+from depthsr.core.grid import Shape
 from depthsr.io.errors import check_header, reading
 from depthsr.io.recordings.handles import keep_open
-from depthsr.threads import thread_count
 
 _KEPT = 16  # decoded frames: a sliding window steps back over a few
 _SEEK_PAST = 60  # frames: up to here, decoding on is faster than seeking

@@ -1,0 +1,1 @@
+"""Depth, colour, the pixel grid and cameras: what every method shares."""

@@ -1,0 +1,5 @@
+"""Simulated depth cameras."""
+
+from depthsr.sensors.generic import Sensor
+
+__all__ = ["Sensor"]
