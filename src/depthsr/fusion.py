@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr._support.threads import limit_opencv
-from depthsr.core.camera import Camera, as_pose, fit_camera, units_per_metre
+from depthsr.core.camera import Camera, as_pose, units_per_metre
 from depthsr.core.color import as_color, white_level
-from depthsr.core.depth import as_depth, grow_disparity, restore, to_float
-from depthsr.core.grid import Shape, describe, output_shape
+from depthsr.core.depth import as_depth, grow_disparity, restore
+from depthsr.core.grid import Shape, describe
+from depthsr.core.inputs import check_burst_inputs
 from depthsr.core.limits import check_burst
 from depthsr.learned.runtime import Graph, load_graph
 from depthsr.learned.settings import SHIPPED, Learned
@@ -66,6 +67,7 @@ def fuse(
     poses: Iterable[ArrayLike | None] | None = None,
     depth_scale: float | None = None,
     disparity: bool = False,
+    stretch: bool = False,
     fill_holes: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Fusion:
@@ -82,6 +84,7 @@ def fuse(
         poses: One 4x4 camera-to-world matrix in metres, or None, per frame. They need only be roughly right.
         depth_scale: Stored units per metre, which ties `poses` to the depth: 1000 for integers by default, else 1.
         disparity: The frames hold disparity in pixels, which grows with the image.
+        stretch: The depth covers the whole of the colours, or of `size`, at another aspect ratio.
         fill_holes: Also fill the pixels that no frame saw.
         progress: Called with (steps done, steps in all).
     """
@@ -94,10 +97,9 @@ def fuse(
     frames = _same_frames(depths, as_depth, "depth")
     pictures = None if colors is None else _same_frames(colors, as_color, "colour")
     _check_count(pictures, len(frames), "colour frame")
-    small = frames[0].shape
-    shape = output_shape(small, scale, size, None if pictures is None else pictures[0].shape)
+    inputs, camera = check_burst_inputs(frames, pictures[0].shape if pictures else None, camera, scale, size, stretch)
+    values, shape = inputs.values, inputs.shape
     index = _reference_index(reference, len(frames))
-    values = np.array([to_float(frame) for frame in frames])
     if np.isnan(values[index]).all():
         raise ValueError(
             f"the reference, depth frame {index}, has no valid pixel: all are 0, NaN, inf or 65535; "
@@ -107,7 +109,7 @@ def fuse(
     depth_scale = 1000 if depth_scale is None and frames[0].dtype.kind != "f" else depth_scale
     units = units_per_metre(frames[0], depth_scale) * (not disparity)  # disparity's baseline is unknown
     steps = _relative_poses(poses, camera, len(frames), index, units)
-    intrinsics = None if camera is None else fit_camera(camera, small).matrix
+    intrinsics = None if camera is None else camera.matrix
     burst = Burst(values, pictures, index, white, disparity, intrinsics, steps)
 
     total, done = len(frames) + settings.rounds + 1 + (network is not None), itertools.count(1)
@@ -129,7 +131,7 @@ def fuse(
     if not fill_holes:
         depth[~seen] = np.nan
     if disparity:
-        depth = grow_disparity(depth, shape[1] / small[1], frames[0].dtype)
+        depth = grow_disparity(depth, inputs.growth, frames[0].dtype)
 
     coloring = reconstruction.coloring
 

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from depthsr._support.memory import keep_freed_memory
 from depthsr._support.threads import limit_opencv
-from depthsr.core.color import as_color, white_level
-from depthsr.core.depth import as_depth, grow_disparity, restore, to_float, with_confidence
-from depthsr.core.grid import Shape, describe, output_shape, resize, resize_nearest
+from depthsr.core.color import white_level
+from depthsr.core.depth import as_depth, grow_disparity, restore
+from depthsr.core.grid import Shape, describe, resize, resize_nearest
+from depthsr.core.inputs import Inputs, check_inputs
 from depthsr.motion.changes import Change, compare
 from depthsr.motion.views import Reference, View, to_grey
 from depthsr.upsampling import Method, choose_method, upsample
@@ -37,32 +38,31 @@ class Stream:
         method: Method = "fast",
         fill_holes: bool = False,
         disparity: bool = False,
+        stretch: bool = False,
         device: str = "cpu",
     ) -> None:
         self.scale, self.size, self.method, self.device = scale, size, choose_method(method, device), device
-        self.fill_holes, self.disparity = fill_holes, disparity
+        self.fill_holes, self.disparity, self.stretch = fill_holes, disparity, stretch
         keep_freed_memory()
         self.reset()
 
     def reset(self) -> None:
         """Forget all frames so far, and their size."""
-        self._shapes: tuple[tuple[int, ...], Shape] | None = None
+        self._shapes: tuple[tuple[int, ...], Shape, Shape] | None = None  # of the first frame: stored, unpadded, output
         self._past: _Past | None = None
         self._pushed = 0
 
     def push(self, depth: ArrayLike, color: ArrayLike | None = None, confidence: ArrayLike | None = None) -> np.ndarray:
         """The next frame, enlarged, in its own unit and dtype. A frame with no valid pixel comes back all missing."""
-        stored = as_depth(depth, f"depth frame {self._pushed}")
-        guide = None if color is None else as_color(color, f"colour frame {self._pushed}")
-        shape = self._output_shape(stored.shape, None if guide is None else guide.shape)
-        values, weights = with_confidence(to_float(stored), confidence)
+        inputs = self._check(as_depth(depth, f"depth frame {self._pushed}"), color, confidence)
+        values, weights, guide, shape = inputs.values, inputs.confidence, inputs.guide, inputs.shape
         self._pushed += 1
         if np.isnan(values).all():
             self._past = None
-            return restore(np.full(shape, np.nan, np.float32), stored.dtype)
+            return restore(np.full(shape, np.nan, np.float32), inputs.dtype)
 
         limit_opencv()
-        options = {"method": self.method, "fill_holes": self.fill_holes, "device": self.device}
+        options = {"method": self.method, "fill_holes": self.fill_holes, "device": self.device, "stretch": True}
         large = upsample(values, size=shape, guide=guide, confidence=weights, **options)  # type: ignore[arg-type]
         grey = None if guide is None else to_grey(guide, values.shape, white_level(guide))
         view = View.of(values, grey, self.disparity)
@@ -72,21 +72,23 @@ class Stream:
             large, votes = _steadied(large, self._past, change)
         self._past = _Past(Reference(view), large, votes)
         if self.disparity:
-            large = grow_disparity(large, shape[1] / stored.shape[1], stored.dtype)
-        return restore(large, stored.dtype)
+            large = grow_disparity(large, inputs.growth, inputs.dtype)
+        return restore(large, inputs.dtype)
 
-    def _output_shape(self, depth: tuple[int, ...], guide: tuple[int, ...] | None) -> Shape:
+    def _check(self, depth: np.ndarray, color: ArrayLike | None, confidence: ArrayLike | None) -> Inputs:
         if self._shapes is None:
-            self._shapes = depth, output_shape(depth, self.scale, self.size, guide)
-        first, shape = self._shapes
-        sized_by_guide = self.scale is None and self.size is None
-        for name, now, before in ("depth", depth, first), ("colour", guide if sized_by_guide else None, shape):
-            if now is not None and now[:2] != before:
+            inputs = check_inputs(depth, color, confidence, self.scale, self.size, self.stretch)
+            self._shapes = depth.shape, inputs.unpadded, inputs.shape
+            return inputs
+        first, unpadded, shape = self._shapes
+        sizing = np.shape(color) if color is not None and self.scale is None and self.size is None else ()
+        for name, now, before in ("depth", depth.shape, first), ("colour", sizing, shape):
+            if len(now) >= 2 and now[:2] != before:
                 raise ValueError(
                     f"{name} frame {self._pushed} is {describe(now)}, but the stream began with {describe(before)}; "
                     "keep one size, or call reset() first"
                 )
-        return shape
+        return check_inputs(depth, color, confidence, None, shape, self.stretch, unpadded)
 
 
 @dataclass(frozen=True)

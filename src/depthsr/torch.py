@@ -5,9 +5,8 @@ import os
 import numpy as np
 
 from depthsr._support.extras import require
-from depthsr.core.color import as_color
-from depthsr.core.depth import with_confidence
-from depthsr.core.grid import Shape, nearest_indices, output_shape
+from depthsr.core.grid import Shape, nearest_indices
+from depthsr.core.inputs import Inputs, check_inputs
 from depthsr.learned import Learned
 from depthsr.learned.holes import bridge_wide_holes
 from depthsr.learned.inputs import Prepared, nearest_reading, prepare, stages
@@ -42,27 +41,29 @@ class Upsampler(nn.Module):
         size: Shape | None = None,
         confidence: Tensor | None = None,
         fill_holes: bool = False,
+        stretch: bool = False,
     ) -> Tensor:
         """(N, 1, h, w) float depth, with an (N, C, H, W) guide and (N, 1, h, w) confidence, to (N, 1, H, W)."""
         _check_batch(depth, guide, confidence)
-        colors = [None if guide is None else as_color(_array(guide[n].permute(1, 2, 0))) for n in range(len(depth))]
-        shape = output_shape(depth.shape[2:], scale, size, None if guide is None else guide.shape[2:])
-        values = torch.where(depth.isfinite() & (depth != 0), depth.float(), torch.nan)
-        checked = [
-            with_confidence(_array(values[n, 0]), None if confidence is None else _array(confidence[n, 0]))
-            for n in range(len(depth))
-        ]
-        missing = np.stack([np.isnan(readings) for readings, _ in checked])
+        checked: list[Inputs] = []
+        for n in range(len(depth)):
+            photo = None if guide is None else _array(guide[n].permute(1, 2, 0))
+            sure = None if confidence is None else _array(confidence[n, 0])
+            unpadded = checked[0].unpadded if checked else None
+            checked.append(check_inputs(_array(depth[n, 0]), photo, sure, scale, size, stretch, unpadded))
+        colors, shape = [each.guide for each in checked], checked[0].shape
+        missing = np.stack([np.isnan(each.values) for each in checked])
+        rows, columns = map(nearest_indices, checked[0].unpadded, missing.shape[1:])
+        values = depth.float()[:, :, rows][..., columns]
         if missing.all((1, 2)).any():
             raise ValueError(f"depth map {missing.all((1, 2)).argmax()} of the batch has no valid pixel; leave it out")
 
-        first, *later = stages(depth.shape[2:], shape)
+        first, *later = stages(values.shape[2:], shape)
         graph, frames, known = weights_file.as_graph(self.network), [], []
-        for (readings, sure), color in zip(checked, colors, strict=True):
-            known.append(
-                bridge_wide_holes(graph, readings, shape[1] / depth.shape[3], color) if fill_holes else readings
-            )
-            frames.append(prepare(known[-1], first, color, sure, last=not later))
+        for each in checked:
+            growth = shape[1] / values.shape[3]
+            known.append(bridge_wide_holes(graph, each.values, growth, each.guide) if fill_holes else each.values)
+            frames.append(prepare(known[-1], first, each.guide, each.confidence, last=not later))
         holes, bridged, sources = (
             torch.from_numpy(np.stack(arrays)).to(depth.device)
             for arrays in (list(missing), known, [nearest_reading(~np.isnan(each)) for each in known])

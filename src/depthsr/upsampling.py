@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr._support.threads import limit_opencv
-from depthsr.core.color import as_color
-from depthsr.core.depth import as_depth, fill_nearest, grow_disparity, restore, to_float, with_confidence
-from depthsr.core.grid import Shape, output_shape, resize_bicubic, resize_nearest
+from depthsr.core.depth import fill_nearest, grow_disparity, restore
+from depthsr.core.grid import Shape, resize_bicubic, resize_nearest
+from depthsr.core.inputs import check_inputs
 from depthsr.edge_guided import EdgeGuided
 from depthsr.learned import Learned
 from depthsr.learned.enlarging import enlarge
@@ -27,6 +27,7 @@ def upsample(
     fill_holes: bool = False,
     confidence: ArrayLike | None = None,
     disparity: bool = False,
+    stretch: bool = False,
     device: str = "cpu",
 ) -> np.ndarray:
     """Enlarge and clean one depth map. Its unit and dtype pass through.
@@ -40,16 +41,15 @@ def upsample(
         fill_holes: Fill what is missing. Otherwise holes keep their extent, as NaN in floats and 0 in integers.
         confidence: The sensor's own, from 0 to 1, of the depth's size; 0 is missing.
         disparity: The values are disparity in pixels, so they grow with the width.
+        stretch: The depth covers the whole guide, or the whole `size`, at another aspect ratio.
         device: "cpu", or "cuda" for the learned methods.
 
     >>> upsample(np.array([[1000, 1000, 3000, 3000]] * 4, np.uint16), 4).shape
     (16, 16)
     """
     settings = choose_method(method, device)
-    stored = as_depth(depth)
-    color = None if guide is None else as_color(guide)
-    shape = output_shape(stored.shape, scale, size, None if color is None else color.shape)
-    values, weights = with_confidence(to_float(stored), confidence)
+    inputs = check_inputs(depth, guide, confidence, scale, size, stretch)
+    values, weights, color, shape = inputs.values, inputs.confidence, inputs.guide, inputs.shape
     missing = np.isnan(values)
     if missing.all():
         raise ValueError(
@@ -58,11 +58,11 @@ def upsample(
 
     limit_opencv()
     if disparity:
-        values = grow_disparity(values, shape[1] / stored.shape[1], stored.dtype)
+        values = grow_disparity(values, inputs.growth, inputs.dtype)
     if isinstance(settings, Learned):
         graph = load_graph(settings.path, device)
         if fill_holes:
-            values = bridge_wide_holes(graph, values, shape[1] / stored.shape[1], color)
+            values = bridge_wide_holes(graph, values, shape[1] / values.shape[1], color)
         result = enlarge(graph, values, shape, color, weights)
     elif isinstance(settings, EdgeGuided):
         from depthsr.edge_guided import pipeline  # it brings Numba, which is slow to load
@@ -71,10 +71,10 @@ def upsample(
     elif settings == "bicubic":
         result = resize_bicubic(fill_nearest(values), shape)
     else:
-        return resize_nearest(restore(fill_nearest(values) if fill_holes else values, stored.dtype), shape)
+        return resize_nearest(restore(fill_nearest(values) if fill_holes else values, inputs.dtype), shape)
     if not fill_holes and missing.any():
         result[resize_nearest(missing, shape)] = np.nan
-    return restore(result, stored.dtype)
+    return restore(result, inputs.dtype)
 
 
 def choose_method(method: Method, device: str = "cpu") -> Method:

@@ -59,6 +59,10 @@ class Camera:
         cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
         return Camera(self.fx * x, self.fy * y, cx, cy, shape[1], shape[0], self.distortion)
 
+    def cropped(self, shape: tuple[int, ...]) -> "Camera":
+        """The camera of the image's top left (height, width) pixels."""
+        return replace(self, height=shape[0], width=shape[1])
+
     def undistorted(self) -> "Camera":
         return replace(self, distortion=())
 

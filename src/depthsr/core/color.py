@@ -1,9 +1,15 @@
 """Guide images. Between the entry points, colour is (height, width, channels), as uint8 or as float32 from 0 to 1."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr.core.limits import MAX_CHANNELS, check_pixels
+
+_HOT_SHARE = 0.001  # of an image's pixels
+_SAMPLED_SIDE = 256  # pixels, at most, from which the white level is taken
+_BRIGHTEST_HDR = 8  # Up to here, values are taken as 0 to 1 with highlights, and not as a dark picture of 0 to 255.
 
 
 def as_color(image: ArrayLike, name: str = "guide") -> np.ndarray:
@@ -22,12 +28,42 @@ def as_color(image: ArrayLike, name: str = "guide") -> np.ndarray:
     return array
 
 
+def as_guide(image: ArrayLike, name: str = "guide") -> np.ndarray:
+    """`as_color`, with nothing brighter than the `white_level`: a hot pixel takes the median of those around it."""
+    color = as_color(image, name)
+    if color.dtype == np.uint8:
+        return color
+    color = color[..., :3] if color.shape[2] == 4 else color
+    white = white_level(color)
+    if np.fmax.reduce(color, axis=None) <= white:
+        return color
+    rows, columns, channels = np.unravel_index(np.flatnonzero(color > white), color.shape)
+    around = [
+        color[(rows + down).clip(0, color.shape[0] - 1), (columns + right).clip(0, color.shape[1] - 1), channels]
+        for down in (-1, 0, 1)
+        for right in (-1, 0, 1)
+    ]
+    repaired = color.copy()
+    repaired[rows, columns, channels] = np.fmin(np.median(around, axis=0), white)
+    return repaired
+
+
 def white_level(image: np.ndarray) -> float:
-    """The value that stands for full brightness: 255 for 8-bit values, 1 for floats up to 1, else the maximum."""
+    """The value that stands for full brightness, whatever a few hot pixels hold.
+
+    It is 1 or 255 for values on those scales, the top of the bit depth in use for integers, and else the brightest.
+    """
     if image.dtype == np.uint8:
         return 255.0
-    brightest = float(np.max(image, where=np.isfinite(image), initial=0))
-    return 1.0 if brightest <= 1 else 255.0 if 8 < brightest <= 255 else brightest
+    stride = 1 + max(image.shape[:2]) // _SAMPLED_SIDE
+    sample = np.nan_to_num(image[::stride, ::stride].ravel(), posinf=0)
+    hot = min(int(sample.size * _HOT_SHARE) + math.prod(image.shape[2:]), sample.size // 2)
+    brightest = float(np.partition(sample, -1 - hot)[-1 - hot])
+    if brightest <= 1:
+        return 1.0
+    if _BRIGHTEST_HDR < brightest <= 255:
+        return 255.0
+    return brightest if image.dtype.kind == "f" else 2.0 ** int(brightest).bit_length() - 1
 
 
 def to_unit(image: np.ndarray, white: float | None = None) -> np.ndarray:

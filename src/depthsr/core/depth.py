@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from depthsr.core.limits import check_pixels
 
+STRAY_NEGATIVES = 1e-4  # the share of pixels that noise may push below zero, beside a no-data code
+
 
 def as_depth(depth: ArrayLike, name: str = "depth") -> np.ndarray:
     """Check that `depth` is one map of real numbers, and return it as a (height, width) array in its own dtype."""
@@ -27,13 +29,29 @@ def as_depth(depth: ArrayLike, name: str = "depth") -> np.ndarray:
 
 
 def valid_mask(depth: np.ndarray) -> np.ndarray:
-    """True where a pixel holds a reading. Missing is 0, NaN, ±inf, and 65535 in uint16."""
+    """True where a pixel holds a reading. Missing is 0, NaN, ±inf, 65535 in uint16, and a `no_data_code`."""
     valid = depth != 0
     if depth.dtype.kind == "f":
         valid &= np.isfinite(depth)
     elif depth.dtype.kind == "u" and depth.dtype.itemsize == 2:
         valid &= depth != 65535
+    if depth.dtype.kind != "u" and (code := no_data_code(depth)) is not None:
+        valid &= depth != code
     return valid
+
+
+def no_data_code(depth: np.ndarray) -> np.number | None:
+    """The one negative value that is repeated among positive ones, as stereo matchers write -1 or -16, if any."""
+    negatives = depth[depth < 0]
+    negatives = negatives[np.isfinite(negatives)]
+    if negatives.size < 2:
+        return None
+    allowed = max(1, int(depth.size * STRAY_NEGATIVES))
+    sample = np.sort(negatives[: 2 * allowed + 1])  # If there is a code, it is the majority of these.
+    code = sample[len(sample) // 2]
+    strays = np.count_nonzero(negatives != code)
+    is_repeated = strays <= allowed and negatives.size - strays > 2 * strays
+    return code if is_repeated and np.any((depth > 0) & (depth < np.inf)) else None
 
 
 def to_float(depth: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The pixel grid: output sizes, and resampling that keeps pixel centres aligned."""
 
 import math
+from itertools import product
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,6 +13,8 @@ from depthsr.core.limits import MAX_PIXELS, check_pixels
 
 Shape = tuple[int, int]  # height, width
 ASPECT_TOLERANCE = 0.02
+_PADDED_TO = 4
+_OR_STRETCH = "If the depth covers the whole picture, as a network's square output does, pass stretch=True. "
 
 
 def describe(shape: tuple[int, ...]) -> str:
@@ -20,16 +23,24 @@ def describe(shape: tuple[int, ...]) -> str:
 
 
 def output_shape(
-    depth: tuple[int, ...], scale: Any = None, size: Any = None, guide: tuple[int, ...] | None = None
+    depth: tuple[int, ...],
+    scale: Any = None,
+    size: Any = None,
+    guide: tuple[int, ...] | None = None,
+    stretch: bool = False,
 ) -> Shape:
-    """The output's shape: `size`, else `scale` times the depth's, else the guide's. All must show the same view."""
-    if guide is not None:
-        check_aspect(depth, guide, "the guide")
+    """The output's shape: `size`, else `scale` times the depth's, else the guide's.
+
+    All must have one aspect ratio, unless the depth is to `stretch`; then one of its sides may also shrink.
+    """
+    if guide is not None and not stretch:
+        check_aspect(depth, guide, "the guide", _OR_STRETCH)
     if size is not None:
         if np.shape(size) != (2,) or not all(isinstance(n, Integral) and int(n) > 0 for n in size):
             raise ValueError(f"size is {size!r}; pass (height, width) as two positive whole numbers")
         shape = int(size[0]), int(size[1])
-        check_aspect(depth, shape, "the requested size")
+        if not stretch:
+            check_aspect(depth, shape, "the requested size", _OR_STRETCH)
     elif scale is not None:
         if isinstance(scale, bool) or not isinstance(scale, Real):
             raise TypeError(
@@ -43,7 +54,7 @@ def output_shape(
         shape = guide[0], guide[1]
     else:
         raise ValueError("the output's size is unknown; give a scale, a size or a guide")
-    if shape[0] < depth[0] or shape[1] < depth[1]:
+    if (all if stretch else any)(shape[axis] < depth[axis] for axis in (0, 1)):
         raise ValueError(
             f"the output, {describe(shape)}, would be smaller than the depth, {describe(depth)}; "
             "give a scale of 1 or more, or a larger size or guide"
@@ -52,7 +63,7 @@ def output_shape(
     return shape
 
 
-def check_aspect(depth: tuple[int, ...], other: tuple[int, ...], name: str) -> None:
+def check_aspect(depth: tuple[int, ...], other: tuple[int, ...], name: str, remedy: str = "") -> None:
     """Refuse two grids that cannot show the same view."""
     if abs(other[1] * depth[0] / (other[0] * depth[1]) - 1) <= ASPECT_TOLERANCE:
         return
@@ -61,9 +72,27 @@ def check_aspect(depth: tuple[int, ...], other: tuple[int, ...], name: str) -> N
         return
     raise ValueError(
         f"the depth is {describe(depth)} and {name} is {describe(other)}: their aspect ratios differ by over 2%. "
-        "If they come from two cameras, registration needs their calibration (depthsr.register, or --camera, "
-        "--color-camera and --extrinsics); otherwise crop or rotate one to match"
+        f"If they come from two cameras, registration needs their calibration (depthsr.register). {remedy}"
+        "Otherwise crop or rotate one to match"
     )
+
+
+def unpadded_shape(values: np.ndarray, guide: tuple[int, ...] | None) -> Shape:
+    """The part of `values`, (..., height, width) with NaN holes, that shows the view of a guide of this shape.
+
+    librealsense's decimation pads each side to a multiple of four with empty pixels, at the right and the bottom.
+    """
+    height, width = values.shape[-2:]
+    if guide is None or height % _PADDED_TO or width % _PADDED_TO or height * guide[1] == width * guide[0]:
+        return height, width
+    heights = [height - n for n in range(_PADDED_TO) if np.isnan(values[..., height - n :, :]).all()]
+    widths = [width - n for n in range(_PADDED_TO) if np.isnan(values[..., width - n :]).all()]
+
+    def mismatch(shape: Shape) -> tuple[bool, float]:
+        factor = max(guide[1] // shape[1], 1)
+        return (guide[0] // factor, guide[1] // factor) != shape, abs(shape[1] / shape[0] - guide[1] / guide[0])
+
+    return min(product(heights, widths), key=mismatch)
 
 
 def nearest_indices(count: int, new_count: int) -> np.ndarray:
@@ -77,6 +106,12 @@ def resize_nearest(image: np.ndarray, shape: Shape) -> np.ndarray:
     return columns.take(nearest_indices(image.shape[0], shape[0]), axis=0)
 
 
+def shrink_to_fit(image: np.ndarray, shape: Shape) -> np.ndarray:
+    """`image`, with no side longer than that of `shape`. Only stretched depth has one; no value is mixed."""
+    fitted = min(image.shape[0], shape[0]), min(image.shape[1], shape[1])
+    return image if fitted == image.shape[:2] else resize_nearest(image, fitted)
+
+
 def resize_bicubic(values: np.ndarray, shape: Shape) -> np.ndarray:
     """The literature's bicubic, for float32 depth without holes. Unlike OpenCV's, it keeps a plane flat."""
     return np.array(Image.fromarray(values).resize(shape[::-1], Image.Resampling.BICUBIC))
@@ -86,5 +121,5 @@ def resize(image: np.ndarray, shape: Shape, enlarge: int = cv2.INTER_CUBIC) -> n
     """Resample an image without holes: by area to shrink it, by the `enlarge` kernel otherwise."""
     if image.shape[:2] == shape:
         return image
-    kernel = cv2.INTER_AREA if shape[0] < image.shape[0] else enlarge
+    kernel = cv2.INTER_AREA if shape[0] * shape[1] < image.shape[0] * image.shape[1] else enlarge
     return cv2.resize(image, shape[::-1], interpolation=kernel).reshape(*shape, *image.shape[2:])
