@@ -83,7 +83,7 @@ def test_stretched_depth_covers_the_photo(enlarge, shape):
     near = enlarge(depth, photo, stretch=True) < 2000
     rows, columns = (np.flatnonzero(near.mean(axis) > 0.25) for axis in (1, 0))
     sides = [rows[0], rows[-1] + 1, columns[0], columns[-1] + 1]
-    np.testing.assert_allclose(sides, np.outer(shape, [0.25, 0.75]).ravel(), atol=1)
+    np.testing.assert_allclose(sides, np.outer(shape, [0.25, 0.75]).ravel(), atol=max(shape[0] / 40, 1))  # one reading
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,9 +1,33 @@
 """What the commands show besides their results: notes and progress, both on standard error."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+
+# The library's messages name its arguments, as `name=` or `name=value`. Most become flags by their form.
+_FLAGS = {
+    "color=False": "--no-guide",
+    "color=": "--guide",
+    "valid_range=": "--range",
+    "see depthsr.register": "--camera, --color-camera and --extrinsics",
+}
+_ARGUMENT = re.compile(
+    r"(?<=[ (])(?:see depthsr\.register|([a-z_]+)=(True|False|[\d.]*\d|\"\w+\")?)(?=[ ,;)]|\.?$|\. )"
+)
+
+
+def as_flags(message: str) -> str:
+    """A message of the library's, with each argument that it names as the command's flag."""
+
+    def flag(found: re.Match[str]) -> str:
+        if found[0] in _FLAGS:
+            return _FLAGS[found[0]]
+        value = "" if found[2] in (None, "True") else " " + found[2].strip('"')
+        return f"--{found[1].replace('_', '-')}{value}"
+
+    return _ARGUMENT.sub(flag, message)
 
 
 def printable(text: object) -> str:
@@ -12,7 +36,7 @@ def printable(text: object) -> str:
 
 
 def note(text: object) -> None:
-    print(printable(text), file=sys.stderr)
+    print(printable(as_flags(str(text))), file=sys.stderr)
 
 
 @contextmanager

@@ -72,7 +72,7 @@ def check_aspect(depth: tuple[int, ...], other: tuple[int, ...], name: str, reme
         return
     raise ValueError(
         f"the depth is {describe(depth)} and {name} is {describe(other)}: their aspect ratios differ by over 2%. "
-        f"If they come from two cameras, registration needs their calibration (depthsr.register). {remedy}"
+        f"If they come from two cameras, registration needs their calibration (see depthsr.register). {remedy}"
         "Otherwise crop or rotate one to match"
     )
 
