@@ -5,11 +5,11 @@ from .edge_guided import EdgeGuided as EdgeGuided
 from .fusion import Fusion as Fusion
 from .fusion import fuse as fuse
 from .io.cameras import read_camera as read_camera
+from .io.formats.ply import write_ply as write_ply
 from .io.images import read_color as read_color
 from .io.images import read_depth as read_depth
 from .io.images import write_color as write_color
 from .io.images import write_depth as write_depth
-from .io.ply import write_ply as write_ply
 from .io.recordings import open_recording as open_recording
 from .learned import Learned as Learned
 from .metrics import evaluate as evaluate

@@ -92,7 +92,7 @@ def test_the_studies(bench, tmp_path):
 @pytest.mark.parametrize("crop", [None, (64, 64)])
 def test_ghesus_table_and_meshes(bench, tmp_path, monkeypatch, crop):
     monkeypatch.setattr(study, "REDUCED", replace(TINY, crop=crop))
-    assert bench("scenes", "--only=ghesu", "--recording=burst", "--camera=30,30,15.5,11.5") == 0
+    assert bench("scenes", "--only=ghesu", "--recording=burst", "--camera=30,30,15.5,11.5", "--depth-scale=1000") == 0
     for kind in "Range", "Colour":
         psnr = tables(tmp_path, "ghesu")[f"{kind}: PSNR"]
         assert psnr["as published"]["mean"] > psnr["input"]["mean"]

@@ -78,7 +78,8 @@ def test_a_plain_folder_keeps_its_names_and_formats(run):
     np.save("in/b.npy", depth_of(1) / 1000)
     run("upsample in -s 2 -m nearest -o out")
     assert read_depth("out/a.png").shape == (48, 64) and read_depth("out/b.npy").max() == pytest.approx(2.01)
-    run("upsample in -s 2 -m nearest --format tif -o out")
+    assert "--overwrite" in run("upsample in -s 2 -m nearest --format tif -o out", 1).err
+    run("upsample in -s 2 -m nearest --format tif -o out --overwrite")
     Path("in/a.png").unlink()
     run("upsample in -s 2 -m nearest --format tif -o out")
     assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["a.tif", "b.tif"]
@@ -108,12 +109,13 @@ def test_a_second_run_redoes_only_what_changed(tmp_path):
     assert [counts(frames=slice(2)), counts(), counts()] == [(2, 0), (3, 2), (0, 5)]
     save(scan / "depth/1.png", depth_of(7))
     save(scan / "color/2.jpg", color_of(7))
-    save(out / "depth/3.png", b"damaged")
+    (out / "depth/3.png").unlink()
     assert counts() == (3, 2) and read_depth(out / "depth/1.png").max() == 2070
-    assert counts(batch.Upsample(3, method="nearest"), frames=slice(2)) == (2, 0)
-    assert [frame.depth.shape for frame in open_recording(out)] == [(72, 96)] * 2
+    assert counts(batch.Upsample(3, method="nearest")) == (5, 0)
+    assert [frame.depth.shape for frame in open_recording(out)] == [(72, 96)] * 5
     (scan / "depth/0.png").unlink()
-    assert counts() == (4, 0) and [frame.pose[0, 3] for frame in open_recording(out)] == [0.01, 0.02, 0.03, 0.04]
+    assert counts(batch.Upsample(3, method="nearest")) == (0, 4)
+    assert [frame.pose[0, 3] for frame in open_recording(out)] == [0, 0.01, 0.02, 0.03, 0.04]
 
 
 def test_changed_weights_make_results_stale(tmp_path):
@@ -134,14 +136,15 @@ def test_a_mistaken_setting_costs_no_results(run):
     assert contents("out") == before
 
 
-def test_a_bad_frame_is_skipped_and_its_old_result_goes(run):
+def test_a_bad_frame_is_skipped_and_its_old_result_stays(run):
     open3d_folder(Path("scan"), range(4))
     run("upsample scan -m nearest -o out")
     save(Path("scan/depth/0.png"), depth_of(0) * 0)
     save(Path("scan/color/2.jpg"), b"broken")
+    before = contents("out")
     error = run("upsample scan -m nearest -o out", 1).err
     assert "Skipped 0" in error and "Skipped 2" in error
-    assert [(frame.name, frame.pose[0, 3]) for frame in open_recording("out")] == [("1", 0.01), ("3", 0.03)]
+    assert "keep their earlier results: 0, 2" in error and contents("out") == before
 
 
 def test_another_recording_is_never_overwritten(run):
@@ -155,7 +158,7 @@ def test_no_name_leads_out_of_the_output_folder(run):
     save(Path("scan/depth.txt"), "1.0 ../elsewhere/x.png\n")
     run("upsample scan -s 2 -m nearest -o out")
     journal = Path("out/.depthsr-journal")
-    entry = json.loads(journal.read_text()) | {"name": "y", "files": {"../elsewhere/x.png": 1}}
+    entry = json.loads(journal.read_text().splitlines()[-1]) | {"name": "y", "files": {"../elsewhere/x.png": 1}}
     save(journal, journal.read_text() + json.dumps(entry) + '\n{"name": "cut sh')
     run("upsample scan -s 3 -m nearest -o out")
     assert read_depth("out/depth/x.png").shape == (72, 96) and read_depth("elsewhere/x.png").shape == (24, 32)
@@ -171,7 +174,7 @@ def test_threads_and_processes_give_the_same_files(run):
 
 
 def test_temporal_is_a_stream_and_resumes_to_the_same_files(run, monkeypatch):
-    monkeypatch.setattr(jobs, "STRETCH", 4)
+    monkeypatch.setattr(jobs, "SEGMENT", 4)
     recording, stream = open_recording(open3d_folder(Path("scan"), range(7))), depthsr.Stream(2)
     run("upsample scan -s 2 --temporal -o whole")
     for frame, result in zip(recording, open_recording("whole"), strict=True):

@@ -39,7 +39,7 @@ def test_zero_confidence_is_missing(run):
     assert read_depth("big.png")[0, :4].tolist() == [0, 0, 2000, 2000]
 
 
-@pytest.mark.parametrize("unit", ["--depth-scale 1", "--depth-scale 1000", "--output-scale 1000"])
+@pytest.mark.parametrize("unit", ["--depth-scale 1", "--depth-scale 1000", "--depth-scale 1 --output-scale 1000"])
 def test_metres_become_millimetres_and_it_is_said(run, unit):
     assert "millimetres" in run(f"upsample metres.npy -s 2 -m nearest {unit} -o big.png").err
     assert np.unique(read_depth("big.png")).tolist() == [1234, 2234]
@@ -103,7 +103,7 @@ def test_one_frame_of_a_recording_knows_its_unit(run):
     [
         ("absent.png -s 2 -o out.png", "absent.png: No such file"),
         ("photo.jpg -s 2 -o out.png", "colour picture"),
-        ("camera.json -s 2 -o out.png", "cannot be read as a depth map"),
+        ("camera.json -s 2 -o out.png", "in no format that depthsr reads"),
         ("empty.png -s 2 -o out.png", "no valid pixel"),
         ("depth.png -o out.png", "size is unknown"),
         ("depth.png -s 0.5 -o out.png", "1 or more"),
@@ -123,6 +123,19 @@ def test_one_frame_of_a_recording_knows_its_unit(run):
         ("depth.png -s 2 -o out.png --dictionary camera.json -m fast", "edge-guided"),
         ("metres.npy -s 2 -o out.png", "--depth-scale"),
         ("metres.npy -s 2 -o out.png --depth-scale 1 --output-scale 100000", "can hold 1 to 65534"),
+        ("metres.npy -s 2 -o out.png --output-scale 1000", "give --depth-scale"),
+        ("metres.npy -s 2 -o out.ply --camera camera.json", "give --depth-scale"),
+        ("depth.png -s 2 -o camera.json --camera camera.json", "end the name in"),
+        ("scan -o out.png --frames 0 --preview scan/color/2.jpg", "would be overwritten"),
+        ("scan -o out.mp4", "end the name in"),
+        ("scan -o out.h5", "end the name in"),
+        ("scan -o out.png --layout nerfstudio", "--layout is for a folder"),
+        ("scan -o out --layout colmap", "choose one of"),
+        ("scan/depth -s 2 -o out --layout nerfstudio", "needs poses"),
+        ("scan/depth -s 2 -o out.mcap", "give --depth-scale"),
+        ("scan -o out --confidence-output sure", "out/confidence"),
+        ("depth.png -s 2 -o out.png --range 9:1", "--range is 9 to 1"),
+        ("depth.png -s 2 -o out.png --confidence-range 100:1", "also give --confidence"),
         ("far.npy -s 2 -o out.png --depth-scale 1000", "could be metres"),
         ("scan -o out --frames 9:", "selects none"),
         ("scan -o scan", "holds the input"),

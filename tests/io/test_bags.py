@@ -5,7 +5,7 @@ import pytest
 from recorded import BagWriter, color_of, depth_of, encode_rvl, encoded, index_of
 
 from depthsr import Camera, open_recording
-from depthsr.io.recordings.ros_images import decode_rvl
+from depthsr.io.ros.images import decode_rvl
 
 CAMERA = Camera(30, 30, 15.5, 11.5, 32, 24)
 
@@ -65,7 +65,7 @@ def test_several_topics_are_listed_and_one_is_chosen(tmp_path):
     with BagWriter(tmp_path, "ros1") as bag:
         bag.image("/left/depth", 5, depth_of(0), "16UC1")
         bag.image("/right/depth", 5, np.full((24, 32), 1.5, np.float32), "32FC1")
-    with pytest.raises(ValueError, match="/left/depth, /right/depth; choose with --topic"):
+    with pytest.raises(ValueError, match="/left/depth, /right/depth; choose with topic="):
         open_recording(bag.path)
     (frame,) = open_recording(bag.path, topic="/right/depth")
     assert frame.depth_scale == 1 and (frame.depth == 1.5).all() and frame.camera is None

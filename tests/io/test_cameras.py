@@ -8,7 +8,7 @@ from recorded import CAMERA_JSON, QUARTER_TURN, save
 from depthsr import Camera, read_camera
 from depthsr.core.camera import as_pose, ray_length_to_depth
 from depthsr.io.cameras import read_calibration, write_camera
-from depthsr.io.poses import Track, read_extrinsics, read_log, write_log
+from depthsr.io.poses import interpolate, read_extrinsics, read_log, to_poses, write_log
 
 CAMERA = Camera(30, 30, 15.5, 11.5, 32, 24)
 LENS = Camera(500, 510, 320, 240, 640, 480, (-0.2, 0.05, 0.001, -0.002, 0.01, 0.02))
@@ -107,14 +107,14 @@ def test_bad_extrinsics_name_the_cause(tmp_path):
 
 
 def test_a_track_interpolates_the_short_way_and_not_across_gaps():
-    track = Track([[0, 0, 0, 0, 0, 0, 0, 1], [0.2, 2, 0, 0, 0, 0, -(0.5**0.5), -(0.5**0.5)], [9, 0, 0, 0, 0, 0, 0, 1]])
-    halfway = track.at(0.1)
+    track = [[0, 0, 0, 0, 0, 0, 0, 1], [0.2, 2, 0, 0, 0, 0, -(0.5**0.5), -(0.5**0.5)], [9, 0, 0, 0, 0, 0, 0, 1]]
+    halfway, in_gap, before, after = interpolate(track, [0.1, 5, -1, 9.01])
     assert halfway[0, 3] == pytest.approx(1) and np.allclose(halfway[:3, :3] @ halfway[:3, :3], QUARTER_TURN)
-    assert track.at(5) is None and track.at(-1) is None and np.allclose(track.at(9.01), np.eye(4))
+    assert in_gap is None and before is None and np.allclose(after, np.eye(4))
 
 
 def test_a_log_keeps_the_place_of_a_lost_pose(tmp_path):
-    pose = Track([[0, 1, 2, 3, 0.1, 0.2, 0.3, 0.9]]).at(0)
+    (pose,) = to_poses([1, 2, 3, 0.1, 0.2, 0.3, 0.9])
     write_log(tmp_path / "t.log", [None, pose])
     poses = read_log(tmp_path / "t.log")
     assert poses[0] is None and np.allclose(poses[1], pose)

@@ -107,7 +107,7 @@ def test_several_arrays_are_listed_and_one_is_chosen(tmp_path, name):
     write(K=np.eye(3), photo=color_of(0), raw=DEPTH)
     assert np.array_equal(read_depth(tmp_path / name), DEPTH)
     write(raw=DEPTH, filled=DEPTH + 1)
-    with pytest.raises(ValueError, match="raw, filled; choose with --key"):
+    with pytest.raises(ValueError, match="raw, filled; choose with key="):
         read_depth(tmp_path / name)
     assert np.array_equal(read_depth(tmp_path / name, key="filled"), DEPTH + 1)
 
@@ -149,7 +149,7 @@ def npy_header(shape):
         ("b.png", png(12_000, 12_000, 0, b"")),
         ("c.pfm", b"Pf\n99999 99999\n-1\n"),
         ("d.npy", npy_header((99_999, 99_999))),
-        ("e.npy", npy_header((10_000, 10_000, 60))),
+        ("e.npy", npy_header((1, 10_000, 10_000, 60))),
         ("f.bin", b"99999&99999&1&"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -165,7 +165,7 @@ def test_archives_and_stacks_are_checked_before_they_are_unpacked(tmp_path):
     with pytest.raises(ValueError, match="past the limit"):
         read_depth(tmp_path / "d.npz")
     tifffile.imwrite(tmp_path / "d.tif", np.stack([DEPTH] * 5))
-    with pytest.raises(ValueError, match="one map per file"):
+    with pytest.raises(ValueError, match="5 frames"):
         read_depth(tmp_path / "d.tif")
 
 

@@ -155,7 +155,7 @@ def test_unrelated_names_pair_by_order_only_if_the_counts_agree(tmp_path):
 def test_two_different_cameras_are_not_taken_for_one(tmp_path):
     save(open3d_folder(tmp_path) / "color_intrinsics.txt", "45 45 15.5 11.5")
     recording = open_recording(tmp_path)
-    assert not recording[0].registered and "--extrinsics" in recording.notes[0]
+    assert not recording[0].registered and "extrinsics=" in recording.notes[0]
     save(tmp_path / "depth_to_color.txt", "1 0 0 0.02\n0 1 0 0\n0 0 1 0\n0 0 0 1")
     assert open_recording(tmp_path)[0].extrinsics[0, 3] == 0.02
 
@@ -237,7 +237,7 @@ def test_frames_load_lazily_and_the_recording_keeps_no_pixels(tmp_path):
 def test_arguments_replace_what_the_recording_says(tmp_path):
     frame = open_recording(open3d_folder(tmp_path), depth_scale=4000, camera="40,40,15.5,11.5")[0]
     assert (frame.depth_scale, frame.camera.fx, frame.color_camera.fx) == (4000, 40, 40)
-    with pytest.raises(ValueError, match="also give --color-camera"):
+    with pytest.raises(ValueError, match="also give color_camera="):
         open_recording(tmp_path, extrinsics=np.eye(4))
 
 

@@ -18,3 +18,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """Yield a hidden folder beside `path`, from which a file can take its place at once."""
+    from tempfile import TemporaryDirectory
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(".partial", f".{path.stem[:100]}.", path.parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)

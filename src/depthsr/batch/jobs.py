@@ -1,29 +1,31 @@
 """What is done to each frame of a recording: registration where it is needed, then enlargement or fusion."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from depthsr._support.threads import limit_opencv
+from depthsr.batch.views import View, known_camera, known_unit
 from depthsr.core.depth import restore, to_float, valid_mask
 from depthsr.core.grid import Shape, describe, output_shape
 from depthsr.edge_guided import EdgeGuided
 from depthsr.io.recordings import Frame
-from depthsr.io.views import View
 from depthsr.upsampling import Method, choose_method, upsample
 
 Render = Callable[[int], View]
+Progress = Callable[[int, int], None] | None
 
-# A stream starts afresh at every stretch, a little early, so that stretches can run in any order and be resumed.
-STRETCH, WARM_UP = 150, 15
+# A stream starts afresh at every segment, a little early, so that segments can run in any order and be resumed.
+SEGMENT, WARM_UP = 150, 15
 
 
 @dataclass(frozen=True)
 class Job:
-    """The settings that all jobs share. `scale`, `size`, `fill_holes` and `disparity` are as in `upsample`."""
+    """The settings that all jobs share. Those without a comment are as in `upsample`."""
 
     scale: float | None = None
     size: Shape | None = None
@@ -31,10 +33,13 @@ class Job:
     disparity: bool = False
     baseline: float | None = None  # of the stereo pair in metres, to turn disparity into points
     ray_length: bool = False  # the values are distances from the camera's centre; the result is depth along its axis
+    _: KW_ONLY
+    stretch: bool = False
+    with_confidence: bool = False  # the output needs each result's confidence
 
     def __post_init__(self) -> None:
         if self.baseline is not None and not (self.disparity and 0 < self.baseline < math.inf):
-            raise ValueError(f"the baseline is {self.baseline}; give a length in metres, together with --disparity")
+            raise ValueError(f"baseline= is {self.baseline}; give a length in metres, together with disparity=True")
         if self.disparity and self.ray_length:
             raise ValueError("the values cannot be both disparity and ray lengths; give one of the two")
 
@@ -43,9 +48,15 @@ class Job:
         """Whether the job runs Numba kernels, which are compiled on their first use."""
         return True
 
+    @property
+    def files(self) -> list[Any]:
+        """The weights or the dictionary that its method reads."""
+        named = (getattr(getattr(self, "method", None), name, None) for name in ("path", "dictionary"))
+        return [path for path in named if isinstance(path, str | os.PathLike)]
+
     def context(self, index: int, count: int) -> range:
         """The frames, out of `count`, that the result for frame `index` depends on."""
-        return range(index, index + 1)
+        raise NotImplementedError
 
     def start(self, frames: Sequence[Frame]) -> Render:
         """A function that gives the result for one of `frames`, a context, by its index. Indices must rise."""
@@ -56,18 +67,35 @@ class Job:
         context = self.context(index, len(frames))
         return self.start(frames[context.start : context.stop])(index - context.start)
 
+    def choose_one(self, chosen: range, reference: int | None, count: int) -> tuple[int, range]:
+        """Where the `chosen` of `count` frames give one result: the frame whose view it shows, and its context."""
+        if len(chosen) > 1:
+            raise ValueError(f"there are {len(chosen)} frames; give a folder as the output, or choose one with frames=")
+        return chosen[0], self.context(chosen[0], count)
+
+    def one(self, frames: Sequence[Frame], index: int, progress: Progress) -> View:
+        """That one result."""
+        return self.start(frames)(index)
+
+    def check_geometry(self, frame: Frame, purpose: str, with_camera: bool = True) -> None:
+        """Find out before the work, not after it, that the unit or the camera is unknown."""
+        if with_camera:
+            known_camera(frame.calibration, purpose)
+        if not self.disparity:
+            known_unit(frame.depth_scale, purpose)
+
     def prepare(self, frame: Frame) -> tuple[View, Shape]:
         """The frame as the methods take it, and the output's shape."""
         frame = replace(frame)  # The caller's frame must not keep the pixels.
         limit_opencv()
-        view = View.of(frame)
+        view = View.of(frame, self.stretch)
         if self.disparity:
             stereo = frame.calibration
             baseline, offset = (stereo.baseline, stereo.disparity_offset) if stereo else (None, 0.0)
             view = replace(view, disparity=True, baseline=self.baseline or baseline, disparity_offset=offset)
         if self.ray_length:
             view = view.along_axis()
-        if frame.extrinsics is not None and frame.color is not None and frame.calibration and frame.color_calibration:
+        if frame.needs_registration and frame.color is not None:
             # The output shows the colour camera's view; a scale refers to the depth's width.
             (height, width), across = frame.color.shape[:2], frame.depth.shape[1]
             given = self.scale is not None or self.size is not None
@@ -75,10 +103,16 @@ class Job:
             shape = output_shape(base, self.scale, self.size) if given else (height, width)
             return view.registered(frame, shape), shape
         color = view.read_color()
-        shape = output_shape(view.depth.shape, self.scale, self.size, None if color is None else color.shape)
+        guide = None if color is None else color.shape
+        shape = output_shape(view.depth.shape, self.scale, self.size, guide, self.stretch)
         if self.disparity and view.depth.dtype.kind != "f":
             view = replace(view, depth=_with_headroom(view.depth, shape[1] / view.depth.shape[1]))
         return view, shape
+
+    def _options(self, method: Any) -> dict[str, Any]:
+        """The arguments that `upsample`, `Stream` and `fuse` share."""
+        options = {"fill_holes": self.fill_holes, "disparity": self.disparity, "stretch": self.stretch}
+        return options | ({} if method is None else {"method": method})
 
 
 def _with_headroom(disparity: np.ndarray, growth: float) -> np.ndarray:
@@ -95,7 +129,11 @@ def _check_readings(view: View) -> None:
 
 @dataclass(frozen=True)
 class Upsample(Job):
-    """Enlarge each frame on its own, or with `temporal` through a `Stream`."""
+    """The job that enlarges each frame on its own, or with `temporal` through a `Stream`.
+
+    >>> Upsample(scale=4, method="fast").context(7, count=100)
+    range(7, 8)
+    """
 
     method: Method | None = None  # by default that of `upsample`, or of `Stream`
     device: str = "cpu"
@@ -110,48 +148,50 @@ class Upsample(Job):
         return isinstance(choose_method(self.method or "learned"), EdgeGuided)
 
     def context(self, index: int, count: int) -> range:
-        first = index - index % STRETCH
-        return range(max(first - WARM_UP, 0), min(first + STRETCH, count)) if self.temporal else range(index, index + 1)
+        first = index - index % SEGMENT
+        return range(max(first - WARM_UP, 0), min(first + SEGMENT, count)) if self.temporal else range(index, index + 1)
 
     def start(self, frames: Sequence[Frame]) -> Render:
-        options: dict[str, Any] = {"fill_holes": self.fill_holes, "disparity": self.disparity, "device": self.device}
-        options |= {} if self.method is None else {"method": self.method}
-        if self.temporal:
-            return self._start_stream(frames, options)
-
-        def render(index: int) -> View:
-            view, shape = self.prepare(frames[index])
-            _check_readings(view)
-            big = upsample(view.depth, guide=view.read_color(), size=shape, confidence=view.confidence, **options)
-            return replace(view, depth=big, confidence=None)
-
-        return render
-
-    def _start_stream(self, frames: Sequence[Frame], options: dict[str, Any]) -> Render:
-        from depthsr.streaming import Stream
-
-        stream: Stream | None = None
-        pushed = 0
-
-        def push(frame: Frame) -> View:
-            nonlocal stream
-            view, shape = self.prepare(frame)
-            stream = stream or Stream(size=shape, **options)
-            return replace(view, depth=stream.push(view.depth, view.read_color(), view.confidence), confidence=None)
+        enlarge, pushed = self.streaming() if self.temporal else self._enlarge, 0
 
         def render(index: int) -> View:
             nonlocal pushed
             earlier, pushed = frames[pushed:index], index + 1
             for frame in earlier:
-                _unless_broken(push, frame)
-            return push(frames[index])
+                _unless_broken(enlarge, frame)
+            return enlarge(frames[index])
 
         return render
+
+    def _enlarge(self, frame: Frame) -> View:
+        view, shape = self.prepare(frame)
+        _check_readings(view)
+        options: dict[str, Any] = self._options(self.method) | {"size": shape, "device": self.device}
+        big = upsample(view.depth, guide=view.read_color(), confidence=view.confidence, **options)
+        return replace(view, depth=big, confidence=None)
+
+    def streaming(self) -> Callable[[Frame], View]:
+        """A function that takes a camera's frames in their order."""
+        from depthsr.streaming import Stream
+
+        stream: Stream | None = None
+
+        def push(frame: Frame) -> View:
+            nonlocal stream
+            view, shape = self.prepare(frame)
+            stream = stream or Stream(size=shape, device=self.device, **self._options(self.method))
+            return replace(view, depth=stream.push(view.depth, view.read_color(), view.confidence), confidence=None)
+
+        return push
 
 
 @dataclass(frozen=True)
 class Fuse(Job):
-    """Fuse each frame with its neighbours, `window` frames in all."""
+    """The job that fuses each frame with its neighbours, `window` frames in all.
+
+    >>> Fuse(scale=2, window=5).context(7, count=100)
+    range(5, 10)
+    """
 
     method: Any = None  # by default that of `fuse`
     window: int = 7
@@ -159,7 +199,7 @@ class Fuse(Job):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.window < 1:
-            raise ValueError(f"the window is {self.window}; give 1 frame or more")
+            raise ValueError(f"window= is {self.window}; give 1 frame or more")
 
     def context(self, index: int, count: int) -> range:
         first = max(min(index - self.window // 2, count - self.window), 0)
@@ -174,13 +214,23 @@ class Fuse(Job):
                 return [view for view, _ in filter(None, prepared) if _sizes(view) == _sizes(own)]
 
             before = usable(frames[:index])
-            return self.fuse([*before, own, *usable(frames[index + 1 :])], len(before), shape)
+            return self._fuse([*before, own, *usable(frames[index + 1 :])], len(before), shape)
 
         return render
 
-    def fuse(
-        self, views: Sequence[View], reference: int, shape: Shape, progress: Callable[[int, int], None] | None = None
-    ) -> View:
+    def choose_one(self, chosen: range, reference: int | None, count: int) -> tuple[int, range]:
+        index = chosen[len(chosen) // 2] if reference is None else reference + count * (reference < 0)
+        if index not in chosen:
+            raise ValueError(f"reference= is {reference}; give one of the frames {chosen[0]} to {chosen[-1]}")
+        context = self.context(chosen.index(index), len(chosen))
+        return index, chosen[context.start : context.stop]
+
+    def one(self, frames: Sequence[Frame], index: int, progress: Progress) -> View:
+        """No other result would report a broken frame, so here it is an error."""
+        prepared = [self.prepare(frame) for frame in frames]
+        return self._fuse([view for view, _ in prepared], index, prepared[index][1], progress)
+
+    def _fuse(self, views: Sequence[View], reference: int, shape: Shape, progress: Progress = None) -> View:
         from depthsr.fusion import fuse
 
         own = views[reference]
@@ -197,10 +247,8 @@ class Fuse(Job):
             camera=camera,
             poses=[view.pose for view in views] if camera and own.depth_scale else None,
             depth_scale=own.depth_scale,
-            disparity=self.disparity,
-            fill_holes=self.fill_holes,
             progress=progress,
-            **({} if self.method is None else {"method": self.method}),
+            **self._options(self.method),
         )
         return replace(own, depth=fusion.depth, read_color=lambda: fusion.color, confidence=fusion.confidence)
 

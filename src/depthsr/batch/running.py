@@ -1,194 +1,209 @@
-"""Run a job on every frame of a recording, on any Executor, so that a second run takes up where the first stopped."""
+"""Run a job on a recording, and write one result, a folder of them, or a bag. A single file is a batch of one."""
 
-import errno
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import closing
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from itertools import groupby, islice
+import math
+import mimetypes
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
-from queue import SimpleQueue
 
-from depthsr import __version__
-from depthsr._support.memory import keep_freed_memory
 from depthsr.batch.jobs import Job
-from depthsr.batch.journal import Entry, Fingerprints, Journal
 from depthsr.batch.output import Output
+from depthsr.batch.ownership import protect
+from depthsr.batch.tasks import Report, Run
+from depthsr.batch.to_file import write_file, write_preview
+from depthsr.batch.to_folder import write_folder
+from depthsr.batch.views import typical
+from depthsr.io.cameras import CAMERA_SUFFIXES
 from depthsr.io.errors import PathLike
-from depthsr.io.recordings import Frame, Recording, open_recording
+from depthsr.io.formats.lacking import LACKING
+from depthsr.io.images import COLOR_SUFFIXES, DEPTH_SUFFIXES, INTEGER_SUFFIXES, WRITABLE_SUFFIXES, check_suffix
+from depthsr.io.recordings import Recording, open_recording
+from depthsr.io.recordings.frame import SINGLE_FILE
+from depthsr.io.recordings.layouts import BAG_SUFFIXES
 
-_IN_FLIGHT = 512  # tasks; each holds only paths
-_SAME_FAILURES = 8  # if so many frames fail alike before one succeeds, the settings are at fault
-_DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG
-
-
-@dataclass
-class Report:
-    written: int = 0
-    kept: int = 0  # results of an earlier run that are still current
-    failed: dict[str, str] = field(default_factory=dict)  # frame name: cause
-    depth_scale: float | None = None  # the results' stored units per metre
-
-
-@dataclass(frozen=True)
-class _Task:
-    """The results for some frames of one context."""
-
-    job: Job
-    output: Output
-    folder: Path
-    context: list[Frame]
-    targets: list[int]
-
-    def results(self) -> Iterator[tuple[str, Entry | str]]:
-        keep_freed_memory()
-        render = self.job.start(self.context)
-        for index in self.targets:
-            frame = self.context[index]
-            try:
-                yield frame.name, self.output.write(self.folder, frame, render(index))
-            except (ValueError, OSError) as error:
-                if getattr(error, "errno", None) in _DISK_ERRORS or ".partial" in str(getattr(error, "filename", "")):
-                    raise
-                yield frame.name, str(error)
+LAYOUTS = "open3d", "nerfstudio", "ros2"
+_FILE_SUFFIXES = {*DEPTH_SUFFIXES, *COLOR_SUFFIXES, *CAMERA_SUFFIXES, *LACKING, *mimetypes.types_map}
+_FILE_SUFFIXES |= {".r3d", ".onnx", ".stl", ".xyz", ".gltf", ".usdz", ".splat"}
+_FEWEST_LEVELS = 10  # Floats below this cannot be meant to be rounded to whole numbers.
+_NEAREST_SCENE = 0.2  # metres
+_SAMPLED = 10  # frames, of which the first that holds readings is looked at
 
 
-def _work(task: _Task) -> list[tuple[str, Entry | str]]:
-    return list(task.results())
+def names_one_file(output: Path) -> bool:
+    """Whether `output` is the file of one result, and not a folder or a bag."""
+    return output.suffix.lower() in _FILE_SUFFIXES and not output.is_dir()
 
 
 def run(
     recording: Recording | PathLike,
-    folder: PathLike,
+    output: PathLike,
     job: Job,
     *,
     executor: Executor | None = None,
     frames: slice = slice(None),
+    reference: int | None = None,
+    layout: str | None = None,
     format: str | None = None,
     output_scale: float | None = None,
     mesh: bool = False,
+    overwrite: bool = False,
+    preview: PathLike | None = None,
+    color_output: PathLike | None = None,
+    confidence_output: PathLike | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
-    """Write the result of `job`, an `Upsample` or a `Fuse`, for each frame of `recording` into `folder`.
+    """Write the results of `job`, an `Upsample` or a `Fuse`, for the frames of `recording`.
 
-    A plain folder gives one file per frame, of the same name. A recording gives a folder that Open3D reads.
-    Results that an earlier run left are kept if their settings and inputs are unchanged, and otherwise replaced.
+    In a folder, results of an earlier run are kept if their settings and inputs are unchanged, and else made again.
     A frame that cannot be read or written is skipped, and named in the report.
 
     Args:
-        executor: where frames are worked on: threads, processes, or a Dask client's `get_executor()`. By default, here.
-        frames: the frames to work on in this run.
-        format: a suffix such as "npy", or "ply" for points, which are in the world's frame if there are poses.
-        output_scale: the results' stored units per metre, if not the inputs'.
+        recording: What `open_recording` returns, or a path for it.
+        output: A file for one result, a bag (.mcap, .db3 or .bag), or a folder.
+        job: What is done to each frame.
+        executor: Where frames are worked on: threads, processes, or a Dask client's `get_executor()`. By default, here.
+        frames: The frames to work on in this run.
+        reference: For one fused result, the index of the frame whose view it shows.
+        layout: Of a folder: "open3d", "nerfstudio" or "ros2". By default "open3d", and loose files for loose files.
+        format: Of a folder's files: a suffix such as "npy", or "ply" for points, in the world's frame if it has poses.
+        output_scale: The results' stored units per metre, if not the inputs'.
+        mesh: Write PLY as a mesh.
+        overwrite: In a folder, also replace files that are not our own unchanged results, and mix settings.
+        preview: A picture of an input beside its result.
+        color_output: For one result, a file for its colour.
+        confidence_output: A file for the result's confidence, or a folder directly inside the output folder.
+        progress: Called with (steps done, steps in all).
+
+    Returns:
+        The counts of `.written` and `.kept` frames, the causes of those `.failed`, the results' `.depth_scale`, and
+        `.notes` for the user.
+
+    >>> for n in range(2):
+    ...     depthsr.write_depth(f"small/{n}.png", np.full((24, 32), 1500, np.uint16))
+    >>> run("small", "big", depthsr.batch.Upsample(scale=2, method="nearest")).written
+    2
     """
     recording = recording if isinstance(recording, Recording) else open_recording(recording)
-    every, folder, source = recording.frames, Path(folder).absolute(), str(recording.path)
-    as_recording = recording.has_layout and format != "ply"
-    output = Output(as_recording, format, output_scale, mesh, any(frame.pose is not None for frame in every))
-    journal, is_new = Journal(folder), not folder.exists()
-    _check_destination(recording, output, journal)
-    keys = _keys(every, job, output)
-    current = {name for name, key in keys.items() if journal.is_current(name, key)}
-    chosen = range(len(every))[frames]
-    pending = sorted(index for index in chosen if every[index].name not in current)
-    report = Report(kept=len(chosen) - len(pending))
+    path, format = Path(output), format and format.lower().lstrip(".")
+    picture, color_path, confidence_path = (Path(p) if p else None for p in (preview, color_output, confidence_output))
+    kind = _kind(path, layout, format, recording)
+    _check_options(kind, reference, output_scale, picture, color_path)
+    protect([*recording.files, *job.files], [path, picture, color_path, confidence_path])
+    if not (chosen := range(len(recording))[frames]):
+        raise ValueError(f"frames= selects none of the {len(recording)} frames; they are counted from 0")
 
-    # Files that are about to be replaced lose their keys first, since a kill can come between a file and its entry.
-    before = journal.entries
-    journal.entries = {
-        name: replace(e, key="") if name in keys and name not in current else e for name, e in before.items()
-    }
-    journal.save()
-    tasks = (
-        _Task(job, output, folder, every[context.start : context.stop], [index - context.start for index in indices])
-        for context, indices in groupby(pending, lambda index: job.context(index, len(every)))
-    )
-    with closing(_results(tasks, executor)) as results:
-        for done, (name, result) in enumerate(results, report.kept + 1):
-            if isinstance(result, Entry):
-                journal.add(replace(result, source=source, key=keys[name]))
-                current.add(name)
-                report.written += 1
-            else:
-                report.failed[name] = result
-                alike = not current and len(report.failed) == min(_SAME_FAILURES, len(pending))
-                if alike and len(set(report.failed.values())) == 1:
-                    results.close()
-                    journal.entries = before
-                    _tidy(journal)
-                    if is_new and not any(folder.iterdir()):
-                        folder.rmdir()
-                    raise ValueError(result)
-            if progress:
-                progress(done, len(chosen))
+    stated = recording.frames[0].depth_scale
+    suffix = path.suffix.lower() if kind == "file" else f".{format or ('' if kind == 'loose' else 'png')}"
+    if output_scale is None and suffix in INTEGER_SUFFIXES and kind != "bag" and _means_output_unit(recording, job):
+        recording, output_scale, stated = recording.with_unit(1.0), stated, 1.0
+    elif kind == "open3d" and len({frame.depth_scale for frame in recording.frames}) > 1:
+        output_scale = output_scale or stated  # The layout has one unit for all frames.
+    job = replace(job, with_confidence=True) if confidence_path or kind == "nerfstudio" else job
+    work, shown = Run(recording, job, chosen, executor, progress), None
 
-    # A loose file whose input is gone is left alone: it could not be made again.
-    if current:
-        for name in [name for name in journal.entries if name not in current and (as_recording or name in keys)]:
-            journal.discard(name)
-    entries = [journal.entries[frame.name] for frame in every if frame.name in current]
-    output.finish(folder, entries)
-    _tidy(journal)
-    report.depth_scale = entries[0].depth_scale if entries else None
+    if kind == "file":
+        shown = write_file(work, path, reference, output_scale, mesh, color_path, confidence_path)
+    elif kind == "bag":
+        from depthsr.batch.to_bag import write_bag
+
+        if format or output_scale or mesh or confidence_path:
+            raise ValueError(
+                "a bag holds depth by REP 118; leave out format=, output_scale=, mesh= and confidence_output="
+            )
+        write_bag(work, path.absolute(), overwrite)
+    else:
+        inner = _inner_folder(path, confidence_path)
+        write_folder(work, path.absolute(), _folder_output(work, kind, format, output_scale, mesh, inner), overwrite)
+
+    report = work.report
+    if report.depth_scale not in (None, stated) and suffix != ".ply":
+        name = " (millimetres)" if report.depth_scale == 1000 else ""
+        report.notes.insert(0, f"Converted to {report.depth_scale:g} units per metre{name}.")
+    if picture and (good := [index for index in chosen if recording.frames[index].name not in report.failed]):
+        index = shown[0] if shown else good[len(good) // 2]
+        depth = shown[1] if shown else job.result(recording.frames, index).depth
+        write_preview(picture, job.prepare(recording.frames[index])[0], depth)
     return report
 
 
-def _keys(frames: Sequence[Frame], job: Job, output: Output) -> dict[str, str]:
-    prints = Fingerprints()
-    settings, own = prints.of(__version__, job, output), [prints.of(frame) for frame in frames]
-    of_context = lru_cache(maxsize=1)(lambda context: prints.of(settings, own[context.start : context.stop]))
-    return {frame.name: of_context(job.context(index, len(frames))) for index, frame in enumerate(frames)}
+def _kind(path: Path, layout: str | None, format: str | None, recording: Recording) -> str:
+    """ "file", "bag", "loose" for a folder of loose files, or the layout of another folder."""
+    if layout not in (None, *LAYOUTS):
+        raise ValueError(f"layout= is {layout!r}; choose one of {', '.join(LAYOUTS)}")
+    is_bag = path.suffix.lower() in BAG_SUFFIXES and not path.is_dir()
+    is_single = recording.layout == SINGLE_FILE and len(recording) == 1 and not layout
+    if not is_bag and (names_one_file(path) or (is_single and path.suffix and not path.is_dir())):
+        if layout:
+            raise ValueError(f"layout= is for a folder of results, and {path} names a file; leave out its suffix")
+        if format not in (None, path.suffix.lower()[1:]):
+            raise ValueError(f"format= is for a folder of results; for one file, end its name in .{format}")
+        check_suffix(path, (*WRITABLE_SUFFIXES, ".ply", *BAG_SUFFIXES), "depth")
+        return "file"
+    if is_bag and layout not in (None, "ros2"):
+        raise ValueError(f"layout= is for a folder of results, and {path} names a bag; leave out its suffix")
+    if is_bag or layout == "ros2":
+        return "bag"
+    return (
+        layout
+        if layout == "nerfstudio"
+        else "open3d"
+        if (layout or recording.has_layout) and format != "ply"
+        else "loose"
+    )
 
 
-def _check_destination(recording: Recording, output: Output, journal: Journal) -> None:
-    folder = journal.folder
-    sources = (source for f in recording.frames for source in (f.depth_source, f.color_source, f.confidence_source))
-    inputs = {source.path for source in sources if source}
-    homes = {path.parent for path in inputs} if recording.path.is_dir() or not output.as_recording else set()
-    homes |= {path.resolve().parent for path in inputs if path.is_symlink()} | {recording.path}
-    targets = [folder, folder / "depth", folder / "color"] if output.as_recording else [folder]
-    if clash := next((t for t in targets for home in homes if t.exists() and home.exists() and t.samefile(home)), None):
-        raise ValueError(f"{clash} holds the input, which the results would overwrite or join; choose another folder")
-    if not output.as_recording:
-        return
-    foreign = any(entry.source != str(recording.path) for entry in journal.entries.values())
-    taken = {"depth", "color", "config.json", "intrinsic.json", "trajectory.log"}
-    if foreign or (not journal.path.exists() and any((folder / name).exists() for name in taken)):
-        raise ValueError(f"{folder} already holds another recording; choose another folder, or delete that one")
+def _check_options(
+    kind: str, reference: int | None, output_scale: float | None, preview: Path | None, color_output: Path | None
+) -> None:
+    if kind != "file" and (color_output or reference is not None):
+        raise ValueError("reference= and color_output= are for one result; give a file as the output")
+    if output_scale is not None and not 0 < output_scale < math.inf:
+        raise ValueError(f"output_scale= is {output_scale}; give the stored units per metre, such as 1000")
+    if preview:
+        check_suffix(preview, COLOR_SUFFIXES, "a preview")
 
 
-def _results(tasks: Iterator[_Task], executor: Executor | None) -> Generator[tuple[str, Entry | str], None, None]:
-    if executor is None:
-        for task in tasks:
-            yield from task.results()
-        return
-    running: set[Future[list[tuple[str, Entry | str]]]] = set()
-    finished: SimpleQueue[Future[list[tuple[str, Entry | str]]]] = SimpleQueue()
-    try:
-        while True:
-            for task in islice(tasks, _IN_FLIGHT - len(running)):
-                future = executor.submit(_work, task)
-                running.add(future)
-                future.add_done_callback(finished.put)
-            if not running:
-                return
-            running.remove(future := finished.get())
-            yield from future.result()
-    except BrokenExecutor:
-        running.clear()  # The executor is failing them itself, and trips over any that we cancel.
-        raise
-    finally:
-        for future in running:
-            future.cancel()
+def _inner_folder(path: Path, confidence_output: Path | None) -> str | None:
+    if confidence_output is None:
+        return None
+    name = confidence_output.name
+    if confidence_output.resolve().parent != path.resolve() or names_one_file(confidence_output):
+        raise ValueError(f"with many results, confidence_output= is a folder among them, such as {path / 'confidence'}")
+    return name
 
 
-def _tidy(journal: Journal) -> None:
-    """Save the journal, and remove what killed workers left half-written."""
-    for pattern in (".*.partial*", "depth/.*.partial*", "color/.*.partial*"):
-        for partial in journal.folder.glob(pattern):
-            partial.unlink(missing_ok=True)
-    if journal.entries:
-        journal.save()
-    else:
-        journal.path.unlink(missing_ok=True)
+def _folder_output(
+    run: Run, kind: str, format: str | None, output_scale: float | None, mesh: bool, confidence: str | None
+) -> Output:
+    frames = [run.recording.frames[index] for index in run.chosen]
+    has_poses = any(frame.pose is not None for frame in run.recording.frames)
+    if kind != "nerfstudio":
+        return Output(kind == "open3d", format, output_scale, mesh, has_poses, confidence_folder=confidence)
+    from depthsr.batch.nerfstudio import NerfstudioOutput
+
+    if run.job.disparity or not (has_poses and frames[0].has_guide):
+        lack = "depth, not disparity" if run.job.disparity else "photos of the depth's view" if has_poses else "poses"
+        raise ValueError(f"Nerfstudio needs {lack}, which {run.recording.path} lacks; depthsr info shows what it has")
+    run.job.check_geometry(frames[0], "Nerfstudio")
+    return NerfstudioOutput(True, format, output_scale or 1000.0, mesh, True, confidence_folder=confidence)
+
+
+def _means_output_unit(recording: Recording, job: Job) -> bool:
+    """Whether float metres go to whole numbers with the caller's depth_scale, as they do in `write_depth`."""
+    scale = recording.frames[0].depth_scale or 1
+    for frame in recording[:_SAMPLED] if scale > 1 and recording.unit_origin == "depth_scale=" else ():
+        try:
+            size = typical(frame.depth)
+        except (ValueError, OSError):
+            continue  # It is reported when its turn comes.
+        if frame.depth.dtype.kind != "f" or size / scale > _NEAREST_SCENE:
+            return False
+        if size >= _FEWEST_LEVELS and not job.disparity:
+            raise ValueError(
+                f"the depth is about {size:.3g}, which could be metres or units of 1/{scale:g} m; give the "
+                "input's unit as depth_scale= and the output's as output_scale="
+            )
+        if size:
+            return True
+    return False

@@ -12,7 +12,7 @@ from depthsr.bursts import SLIDES_SENSOR, simulate_burst
 from depthsr.core.color import as_color, to_rgb8
 from depthsr.core.grid import resize, resize_nearest
 from depthsr.fusion import fuse
-from depthsr.io.ply import write_ply
+from depthsr.io.formats.ply import write_ply
 from depthsr.io.preview import colorize, depth_limits, relief
 from depthsr.io.recordings import Recording
 from depthsr.metrics import evaluate

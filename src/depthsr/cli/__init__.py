@@ -4,6 +4,7 @@ import atexit
 import errno
 import gc
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -75,7 +76,7 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.errno in _REMEDIES:
         name = error.filename2 or error.filename
         # A file is written under a hidden name first; its folder is what the user knows.
-        name = os.path.dirname(name) or "." if ".partial" in str(name) else name  # noqa: PTH120
+        name = name and (re.sub(r"(^|[\\/])\.[^\\/]*\.partial.*", "", str(name)) or ".")
         return f"{f'{name}: ' if name else ''}{error.strerror}; {_REMEDIES[error.errno]}"
     if isinstance(error, MemoryError):
         return "out of memory; use a smaller size or fewer frames"

@@ -33,8 +33,8 @@ def demo(
     from depthsr.core.depth import restore
     from depthsr.fusion import fuse
     from depthsr.io.cameras import write_camera
+    from depthsr.io.formats.ply import write_ply
     from depthsr.io.images import write_color, write_depth
-    from depthsr.io.ply import write_ply
     from depthsr.metrics import evaluate
     from depthsr.sensors import Sensor
     from depthsr.upsampling import upsample

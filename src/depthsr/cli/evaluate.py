@@ -34,7 +34,7 @@ def evaluate(
 ) -> None:
     """Score a result against the truth."""
     from depthsr import metrics
-    from depthsr.cli.files import listing
+    from depthsr.io.errors import listing
     from depthsr.io.recordings import open_recording
     from depthsr.io.recordings.pairing import pair_files
 

@@ -1,10 +1,11 @@
 """depthsr info"""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from depthsr.cli import options
-from depthsr.cli.terminal import printable
+from depthsr.cli.terminal import as_flags, printable
 
 if TYPE_CHECKING:
     from depthsr.io.recordings import Frame, Recording
@@ -12,40 +13,35 @@ if TYPE_CHECKING:
 _SAMPLED = 8  # frames whose pixels are read
 
 
-def info(
-    source: options.Input,
-    guide: options.Guide = None,
-    no_guide: options.NoGuide = False,
-    depth_scale: options.DepthScale = None,
-    camera: options.Camera = None,
-    key: options.Key = None,
-    topic: options.Topic = None,
-    color_topic: options.ColorTopic = None,
-    as_json: options.Json = False,
-) -> None:
-    """Say what a file or recording holds."""
-    from depthsr.io.cameras import CAMERA_SUFFIXES, read_calibration
-    from depthsr.io.recordings import open_recording
-
-    if source.suffix.lower() in CAMERA_SUFFIXES and source.is_file():
-        found = read_calibration(source)
-        facts = {
-            "path": str(source),
-            "layout": "camera",
-            **dict(zip(("fx", "fy", "cx", "cy"), found.intrinsics, strict=True)),
-        }
-        facts |= {"size": _size(found.shape), "distortion": found.distortion, "baseline": found.baseline}
-    else:
-        given: dict[str, Any] = {"depth_scale": depth_scale, "camera": camera, "key": key}
-        facts = _facts(
-            open_recording(source, color=guide or not no_guide, topic=topic, color_topic=color_topic, **given)
-        )
+@options.with_groups
+def info(source: options.Input, reading: options.Reading, as_json: options.Json = False) -> None:
+    """Say what a file or recording holds, and where its unit and camera come from."""
+    facts = _camera_facts(source) or _facts(reading.open(source))
     if as_json:
         print(json.dumps(facts, indent=2))
         return
     for name, value in facts.items():
         for line in _lines(name, value, facts):
             print(f"{name.replace('_', ' '):<14}{printable(line)}")
+
+
+def _camera_facts(source: Path) -> dict[str, Any] | None:
+    from depthsr.io.cameras import CAMERA_SUFFIXES, read_calibration
+
+    if source.suffix.lower() not in CAMERA_SUFFIXES or not source.is_file():
+        return None
+    try:
+        found = read_calibration(source)
+    except ValueError as error:
+        if source.suffix.lower() in (".csv", ".txt") and "lens" not in str(error):
+            return None  # It may be a table of depth values.
+        raise
+    facts = {
+        "path": str(source),
+        "layout": "camera",
+        **dict(zip(("fx", "fy", "cx", "cy"), found.intrinsics, strict=True)),
+    }
+    return facts | {"size": _size(found.shape), "distortion": found.distortion, "baseline": found.baseline}
 
 
 def _size(shape: tuple[int, ...] | None) -> str | None:
@@ -85,14 +81,17 @@ def _facts(recording: "Recording") -> dict[str, Any]:
         "size": _size(first.depth.shape),
         "dtype": str(first.depth.dtype),
         "depth_scale": first.depth_scale,
+        "unit_from": first.depth_scale and as_flags(recording.unit_origin or f"the convention of {recording.layout}"),
         "range": [min(ends), max(ends)] if ends else None,
         "missing": float(np.mean(missing)),
         "confidence": first.confidence_source is not None,
         **_color_and_cameras(first, notes),
+        "camera_from": first.calibration and as_flags(recording.camera_origin or "the frame's metadata"),
         "paired": sum(frame.color_source is not None for frame in recording.frames),
         "unpaired": recording.unpaired,
         "poses": sum(frame.pose is not None for frame in recording.frames),
-        "notes": notes,
+        "unused": recording.unused,
+        "notes": [as_flags(note) for note in notes],
     }
 
 
@@ -110,7 +109,7 @@ def _color_and_cameras(frame: "Frame", notes: list[str]) -> dict[str, Any]:
 
 def _lines(name: str, value: Any, facts: dict[str, Any]) -> list[str]:
     """One fact in words. What does not apply gets no line."""
-    from depthsr.cli.files import listing
+    from depthsr.io.errors import listing
 
     scale = facts.get("depth_scale")
     match name, value:
@@ -136,6 +135,8 @@ def _lines(name: str, value: Any, facts: dict[str, Any]) -> list[str]:
             return [" ".join(f"{entry:9.5f}" for entry in row) for row in value[:3]]
         case "unpaired", _:
             return [f"{len(value)} without colour, left out: {listing(value)}"]
+        case "unused", _:
+            return [listing(value)]
         case "notes", _:
             return value
     return ["yes" if value is True else f"{value:.6g}" if isinstance(value, float) else str(value)]

@@ -34,8 +34,8 @@ def simulate(
     """Degrade sharp depth as a sensor would."""
     import numpy as np
 
+    from depthsr.batch.ownership import protect
     from depthsr.bursts import simulate_burst
-    from depthsr.cli.files import protect
     from depthsr.core.depth import restore, to_float
     from depthsr.core.grid import check_aspect, describe
     from depthsr.io.images import read_color, read_depth, write_color, write_depth

@@ -14,7 +14,7 @@ _FLAGS = {
     "see depthsr.register": "--camera, --color-camera and --extrinsics",
 }
 _ARGUMENT = re.compile(
-    r"(?<=[ (])(?:see depthsr\.register|([a-z_]+)=(True|False|[\d.]*\d|\"\w+\")?)(?=[ ,;)]|\.?$|\. )"
+    r"(?:^|(?<=[ (]))(?:see depthsr\.register|([a-z_]+)=(True|False|[\d.]*\d|\"\w+\")?)(?=[ ,;:)]|\.?$|\. )"
 )
 
 

@@ -26,7 +26,8 @@ def dictionary(
     from depthsr.edge_guided import Training
     from depthsr.edge_guided.dictionary import save_dictionary
     from depthsr.edge_guided.training import SCALES, train_dictionary
-    from depthsr.io.recordings.folders import sort_by_role, subfolder
+    from depthsr.io.recordings.files import subfolder
+    from depthsr.io.recordings.roles import sort_by_role
 
     training = Training(patch, atoms, sparsity, patches, rounds, fast, seed)
     if output.suffix.lower() != ".npz" or output.is_dir():

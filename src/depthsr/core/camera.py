@@ -11,12 +11,20 @@ from numpy.typing import ArrayLike
 from depthsr.core.grid import Shape, check_aspect, describe
 from depthsr.core.limits import check_pixels
 
+_UNDISTORTION_CRITERIA = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 2e-3  # iterations, and error in pixels
+_STEEPEST_SLOPE = 12  # the tangent of 85 degrees
+_STEP_LIMITS = 0.01, 0.1  # of the depth: above a sensor's noise, and below what coarse pixels would allow
+_BAND_PIXELS = 2**15
+
 
 @dataclass(frozen=True)
 class Camera:
     """Intrinsics in pixels, for images of `width` by `height`.
 
     `distortion` is in OpenCV's order, k1, k2, p1, p2, k3, k4, k5, k6; terms left out are zero.
+
+    >>> Camera(fx=10, fy=10, cx=3.5, cy=2.5, width=8, height=6).resized((24, 32))
+    Camera(fx=40.0, fy=40.0, cx=15.5, cy=11.5, width=32, height=24, distortion=())
     """
 
     fx: float
@@ -97,21 +105,17 @@ def _all_terms(camera: Camera) -> tuple[float, ...]:
     return (*camera.distortion, *[0.0] * 8)[:8]
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def _distorted_rays(camera: Camera) -> tuple[np.ndarray, np.ndarray]:
-    x, y = camera.undistorted().rays()
-    x, y = np.broadcast_arrays(x, y)
-    columns, rows = np.arange(camera.width, dtype=np.float32), np.arange(camera.height, dtype=np.float32)[:, None]
-    # Step each ray by its error in pixels until it lands on its own pixel.
-    for _ in range(50):
-        u, v = camera.to_pixels(x, y)
-        u, v = columns - u, rows - v
-        x, y = (x + u / camera.fx).clip(-20, 20), (y + v / camera.fy).clip(-20, 20)
-        lost = np.maximum(np.abs(u), np.abs(v)) > 2e-3
-        if not lost.any():
-            break
+    rows, columns = np.indices(camera.shape, np.float32)
+    undistort_points = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 joins the two.
+    pixels, terms = np.dstack([columns, rows]).reshape(-1, 1, 2), np.array(_all_terms(camera))
+    rays = undistort_points(pixels, camera.matrix, terms, R=None, P=None, criteria=_UNDISTORTION_CRITERIA)
+    x, y = np.ascontiguousarray(rays.reshape(*camera.shape, 2).transpose(2, 0, 1))
     # Past the radius at which a lens model folds back, a pixel has no ray.
-    x[np.hypot(u, v) > 0.5] = np.nan
+    with np.errstate(all="ignore"):
+        u, v = camera.to_pixels(x, y)
+        x[~(np.hypot(u - columns, v - rows) <= 0.5)] = np.nan
     x.flags.writeable = y.flags.writeable = False
     return x, y
 
@@ -163,15 +167,21 @@ def smooth_cells(values: np.ndarray, camera: Camera) -> np.ndarray:
 
 def step_threshold(camera: Camera) -> float:
     """The relative change of depth between neighbours that counts as a step: a slope of 85 degrees, or sensor noise."""
-    return min(max(12 / abs(camera.fx), 0.01), 0.1)
+    return float(np.clip(_STEEPEST_SLOPE / abs(camera.fx), *_STEP_LIMITS))
 
 
 def row_bands(shape: tuple[int, ...]) -> list[slice]:
     """Bands of rows that are small enough for per-pixel geometry to stay in the processor's cache."""
-    rows = max(1, 2**15 // max(shape[1], 1))
+    rows = max(1, _BAND_PIXELS // max(shape[1], 1))
     return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
 
 
 def undistort(image: np.ndarray, camera: Camera, interpolation: int) -> np.ndarray:
     """`image` as `camera.undistorted()` would have seen it, and 0 where it saw nothing."""
-    return cv2.remap(image, *camera.to_pixels(*camera.undistorted().rays()), interpolation)
+    return cv2.remap(image, *_undistortion_maps(camera), interpolation)
+
+
+@lru_cache(maxsize=1)
+def _undistortion_maps(camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+    matrix, terms = camera.matrix, np.array(_all_terms(camera))
+    return cv2.initUndistortRectifyMap(matrix, terms, np.eye(3), matrix, camera.shape[::-1], cv2.CV_32FC1)

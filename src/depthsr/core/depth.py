@@ -61,6 +61,11 @@ def to_float(depth: np.ndarray) -> np.ndarray:
     return values
 
 
+def without(depth: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """A copy of `depth`, in its own dtype, in which these pixels are missing."""
+    return np.where(missing, depth.dtype.type(np.nan if depth.dtype.kind == "f" else 0), depth)
+
+
 def with_confidence(values: np.ndarray, confidence: ArrayLike | None) -> tuple[np.ndarray, np.ndarray | None]:
     """Check a sensor's confidence map. Returns `values` with NaN where it is 0, and the map as float32."""
     if confidence is None:

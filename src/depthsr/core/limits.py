@@ -33,3 +33,9 @@ MAX_TEXT_BYTES = 2**28  # an index or pose file
 MAX_CAMERA_BYTES = 2**18  # a camera or matrix file
 MAX_DICTIONARY_BYTES = 2**26  # an edge dictionary, unpacked
 MAX_MEMBER_BYTES = 2**26  # one unpacked member of a Record3D archive
+MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO = 50 * 2**20, 50
+
+
+def unpacked_limit(packed: int) -> int:
+    """The memory that `packed` bytes may take once unpacked, where no image's size accounts for it."""
+    return max(MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed)

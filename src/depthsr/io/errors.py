@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from depthsr.core.limits import MAX_CHANNELS, check_pixels
 
 PathLike = str | os.PathLike[str]
+_LISTED = 10  # names in one message
 
 
 class Refusal(ValueError):
@@ -41,16 +42,23 @@ def check_header(shape: Sequence[int], path: PathLike) -> None:
         raise Refusal(str(error)) from None
 
 
-def choose(candidates: Sequence[str], wanted: str | None, path: PathLike, kind: str, option: str) -> str:
+def check_unpacked(size: int, limit: int, name: object, remedy: str) -> None:
+    if size > limit:
+        raise Refusal(f"{name} unpacks past the limit of {limit // 2**20} MB for its size; {remedy}")
+
+
+def choose(candidates: Sequence[str], wanted: str | None, path: PathLike, kind: str, argument: str) -> str:
     """The array, channel or topic that was asked for, or else the only one that there is."""
-    listing = ", ".join(candidates)
     if not candidates:
         raise Refusal(f"{path} holds no {kind}; check that it is the right file")
     if wanted is None and len(candidates) > 1:
-        raise Refusal(
-            f"{path} holds more than one {kind}: {listing}; "
-            f"choose with --{option.replace('_', '-')} ({option}= in Python)"
-        )
+        raise Refusal(f"{path} holds more than one {kind}: {', '.join(candidates)}; choose with {argument}=")
     if wanted is not None and wanted not in candidates:
-        raise Refusal(f"{path} has no {kind} named {wanted}; choose from: {listing}")
+        raise Refusal(f"{path} has no {kind} named {wanted}; choose from: {', '.join(candidates)}")
     return wanted or candidates[0]
+
+
+def listing(names: Sequence[object]) -> str:
+    """The first few of `names`, for a message."""
+    rest = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(map(str, names[:_LISTED])) + rest

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -12,67 +13,90 @@ from numpy.typing import ArrayLike
 from depthsr._support.atomic import replacing
 from depthsr.core.camera import units_per_metre
 from depthsr.core.color import as_color, to_rgb8
-from depthsr.core.depth import as_depth, restore, to_float, valid_mask
-from depthsr.io import arrays, pictures
+from depthsr.core.depth import as_depth, restore, to_float, valid_mask, without
 from depthsr.io.errors import PathLike, Refusal, reading
+from depthsr.io.formats import colmap_map, exr, mat, npy, pictures, realsense_raw, table, tiff
+from depthsr.io.formats.contents import Contents
+from depthsr.io.formats.lacking import check_not_lacking
 from depthsr.io.orientation import turn_to_match
 
-_PICTURES = {
-    ".png": "PNG",
-    ".pgm": "PPM",
-    ".pfm": "PPM",
-    ".ppm": "PPM",
-    ".jpg": "JPEG",
-    ".jpeg": "JPEG",
-    ".bmp": "BMP",
-    ".webp": "WEBP",
-}
-_WRITERS: dict[str, Callable[[IO[bytes], np.ndarray], None]] = {
-    **{suffix: partial(pictures.write, kind=kind) for suffix, kind in _PICTURES.items()},
-    ".tif": pictures.write_tiff,
-    ".tiff": pictures.write_tiff,
-    ".npy": np.save,
-    ".npz": lambda file, depth: np.savez_compressed(file, depth=depth),
-    ".mat": arrays.write_mat,
-    ".exr": arrays.write_exr,
+
+@dataclass(frozen=True)
+class Format:
+    """`read` takes the path, the key, and the index in a stack. It may mask what the file declares missing."""
+
+    read: Callable[[Path, str | None, int | None], np.ndarray]
+    write: Callable[[IO[bytes], np.ndarray], None] | None = None
+    contents: Callable[[Path, str | None], Contents] | None = None  # if a file may hold more than one image
+
+
+def _picture(kind: str) -> Format:
+    return Format(lambda path, *_: pictures.decode(path, path), partial(pictures.write, kind=kind))
+
+
+_FORMATS = {
+    ".png": _picture("PNG"),
+    ".bmp": _picture("BMP"),
+    ".webp": _picture("WEBP"),
+    **dict.fromkeys((".jpg", ".jpeg"), _picture("JPEG")),
+    **dict.fromkeys((".pgm", ".pfm", ".ppm"), _picture("PPM")),
+    **dict.fromkeys((".tif", ".tiff"), Format(tiff.read, tiff.write, tiff.contents)),
+    ".npy": Format(npy.read, np.save, npy.contents),
+    ".npz": Format(npy.read, npy.write_npz, npy.contents),
+    ".mat": Format(lambda path, key, _: mat.read(path, key), mat.write, mat.contents),
+    ".exr": Format(lambda path, key, _: exr.read(path, key), exr.write, exr.contents),
+    ".bin": Format(lambda path, *_: colmap_map.read(path)),
+    ".raw": Format(lambda path, *_: realsense_raw.read(path)),
+    **dict.fromkeys((".csv", ".tsv", ".txt"), Format(lambda path, *_: table.read(path))),
 }
 WRITABLE_SUFFIXES = ".png", ".tif", ".tiff", ".pgm", ".pfm", ".exr", ".npy", ".npz", ".mat"
 INTEGER_SUFFIXES = ".png", ".pgm"
 DEPTH_SUFFIXES = *WRITABLE_SUFFIXES, ".bin", ".raw"
 COLOR_SUFFIXES = ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".ppm"
+_BANDED_SUFFIXES = ".tif", ".tiff", ".npy"  # They keep a guide of any dtype and number of channels.
+_STACK_SUFFIXES = *_BANDED_SUFFIXES, ".npz"
+_CONFIDENCE_TOPS = 1, 2, 255, 65535  # a mask, a phone's levels, and 8 or 16 bits
 
 
-def _read_array(path: Path, key: str | None, kind: str) -> np.ndarray:
-    with reading(path, kind):
-        match path.suffix.lower():
-            case ".npy":
-                return arrays.read_npy(path)
-            case ".npz":
-                return arrays.read_npz(path, key)
-            case ".mat":
-                return arrays.read_mat(path, key)
-            case ".exr":
-                return arrays.read_exr(path, key)
-            case ".bin":
-                return arrays.read_colmap(path)
-            case ".tif" | ".tiff":
-                return pictures.read_tiff(path)
-            case _:
-                return pictures.decode(path, path)
+def _format(path: Path) -> Format:
+    path.stat()
+    check_not_lacking(path)
+    return _FORMATS.get(path.suffix.lower(), _FORMATS[".png"])  # Pillow knows a picture by its content.
+
+
+def read_contents(path: Path, key: str | None = None) -> Contents:
+    """How many depth frames a file holds, and what else, from its headers."""
+    contents = _format(path).contents
+    with reading(path, "a depth map"):
+        return contents(path, key) if contents else Contents()
 
 
 def read_depth(path: PathLike, key: str | None = None) -> np.ndarray:
-    """Read a (height, width) depth map, with its values and dtype as stored.
+    """Read one depth map from PNG, TIFF, PGM, PFM, NPY, NPZ, MAT, EXR, CSV, COLMAP's .bin or RealSense Viewer's .raw.
 
-    Reads PNG, TIFF, PGM, PFM, NPY, NPZ, MAT, EXR, COLMAP's .bin and RealSense Viewer's .raw.
-    `key` names the array or channel in a file that holds several.
+    Args:
+        path: The file. Its suffix picks the format.
+        key: The array or channel, in a file that holds several.
+
+    Returns:
+        (height, width), with values, unit and dtype as stored. What the file declares missing is 0 or NaN.
+
+    >>> write_depth("wall.png", np.full((2, 3), 1500, np.uint16))
+    >>> read_depth("wall.png")
+    array([[1500, 1500, 1500],
+           [1500, 1500, 1500]], dtype=uint16)
     """
     path = Path(path)
-    if path.suffix.lower() == ".raw":
-        from depthsr.io.snapshots import read_raw
+    if path.suffix.lower() in _STACK_SUFFIXES and (count := read_contents(path, key).frames) > 1:
+        raise Refusal(f"{path} holds {count} frames; open it alone as a recording, or save one map per file")
+    return read_frame(path, key, None)
 
-        return read_raw(path)
-    return single_channel(_read_array(path, key, "a depth map"), path)
+
+def read_frame(path: Path, key: str | None, index: int | None) -> np.ndarray:
+    """The depth map of a file, or one of its stack."""
+    with reading(path, "a depth map"):
+        pixels = _format(path).read(path, key, index)
+    return single_channel(pixels, path)
 
 
 def single_channel(pixels: np.ndarray, name: object) -> np.ndarray:
@@ -81,31 +105,55 @@ def single_channel(pixels: np.ndarray, name: object) -> np.ndarray:
         pixels = pixels.reshape([n for n in pixels.shape[:-3] if n != 1] + list(pixels.shape[-3:]))
     if pixels.ndim == 3 and pixels.shape[0] == 1 and pixels.shape[2] > 4:
         pixels = pixels[0]
-    if pixels.ndim == 3 and pixels.shape[2] in (3, 4):
-        if not all(np.array_equal(pixels[..., 0], pixels[..., n], equal_nan=True) for n in (1, 2)):
-            raise Refusal(
-                f"{name} is a colour picture, such as a photo or a coloured preview, and holds no depth values; "
-                "export the depth as 16-bit PNG or as raw data"
-            )
-        pixels = pixels[..., 0]
-    elif pixels.ndim == 3 and pixels.shape[2] == 2 and np.isin(pixels[..., 1], (0, 255, 65535)).all():
-        pixels = pixels[..., 0]  # Grey with alpha.
     if pixels.dtype.kind not in "uif":
         raise Refusal(f"{name} holds {pixels.dtype} values; save the depth as integers or floats")
-    depth = as_depth(pixels, str(name))
-    return np.ascontiguousarray(depth, depth.dtype.newbyteorder("="))
+    if pixels.ndim == 3 and pixels.shape[2] in (2, 3, 4):
+        pixels = _grey(pixels, name)
+    depth = as_depth(np.ma.getdata(pixels), str(name))
+    depth = np.ascontiguousarray(depth, depth.dtype.newbyteorder("="))
+    if depth.dtype == np.float16:  # Blender's sky, like any value that is too far, saturates.
+        depth = np.where(depth == np.finfo(np.float16).max, np.float16("inf"), depth)
+    return without(depth, np.ma.getmaskarray(pixels).reshape(depth.shape)) if np.ma.is_masked(pixels) else depth
+
+
+def _grey(pixels: np.ndarray, name: object) -> np.ndarray:
+    """The grey of equal channels, masked where alpha is 0."""
+    values, channels = np.ma.getdata(pixels), pixels.shape[2]
+    if channels == 2 and (values.dtype.kind == "f" or not np.isin(values[..., 1], (0, 255, 65535)).any()):
+        raise Refusal(f"{name} has two channels; save the depth alone")
+    if channels > 2 and not all(np.array_equal(values[..., 0], values[..., n], equal_nan=True) for n in (1, 2)):
+        raise Refusal(
+            f"{name} is a colour picture. A photo or a coloured preview holds no depth values: export the depth as "
+            "16-bit PNG or as raw data. Depth packed into RGB, in bytes or as hue, must be unpacked as its maker says"
+        )
+    return pixels[..., 0] if channels == 3 else np.ma.masked_where(values[..., -1] == 0, pixels[..., 0])
 
 
 def read_color(path: PathLike, depth: np.ndarray | None = None) -> np.ndarray:
-    """Read a guide as (height, width, channels), in RGB order and its own dtype, without alpha.
+    """Read a guide from PNG, JPEG, TIFF, WebP, BMP, PPM or NPY.
 
-    The pixels stay as the sensor stored them, like those of its depth, whatever the EXIF orientation says.
-    Given the `depth`, a tagged photo is turned upright if that is how the depth lies.
+    Args:
+        path: The file. Its pixels stay as the sensor stored them, like its depth's, whatever its EXIF orientation says.
+        depth: (height, width). Given this, a tagged photo is turned upright if that is how the depth lies.
+
+    Returns:
+        (height, width, channels), in RGB order and its own dtype, without alpha.
+
+    >>> write_color("photo.png", np.zeros((48, 64, 3), np.uint8))
+    >>> read_color("photo.png").shape
+    (48, 64, 3)
     """
     path = Path(path)
-    pixels = _read_array(path, None, "an image")
+    with reading(path, "an image"):
+        if path.suffix.lower() in (".tif", ".tiff") and read_contents(path).frames > 1:
+            raise Refusal(f"{path} has several pages; save one photo per file")
+        pixels = _format(path).read(path, None, None)
     color = as_color(pixels, str(path))
-    if path.suffix.lower() in _PICTURES and color.shape[2] in (2, 4):  # in TIFF and NPY, that may be one more band
+    if (
+        path.suffix.lower() in COLOR_SUFFIXES
+        and path.suffix.lower() not in _BANDED_SUFFIXES
+        and color.shape[2] % 2 == 0
+    ):
         color = np.ascontiguousarray(color[..., :-1])
     if depth is None or path.suffix.lower() not in (".jpg", ".jpeg", ".webp"):
         return color
@@ -114,12 +162,19 @@ def read_color(path: PathLike, depth: np.ndarray | None = None) -> np.ndarray:
     return turn_to_match(color, orientation, depth)
 
 
-def read_confidence(path: PathLike, highest: int | None = None) -> np.ndarray:
-    """Read confidence as float32 from 0 to 1: floats as they are, a phone's levels 0 to 2, or a whole integer range."""
+def read_confidence(path: PathLike, best: float | None = None, worst: float = 0) -> np.ndarray:
+    """Read confidence as float32 from 0 to 1. Without `best`, floats stay, and integers are on the scale that fits."""
     levels = read_depth(path)
-    if highest is None and levels.dtype.kind != "f":
-        highest = next((top for top in (1, 2, 255) if levels.max() <= top), 65535)
-    return levels.astype(np.float32) / np.float32(highest or 1)
+    if best is None and levels.dtype.kind == "f":
+        if np.any(levels > 1) or np.any(levels < 0):
+            raise Refusal(
+                f"{path} runs from {np.nanmin(levels):g} to {np.nanmax(levels):g}, not from 0 to 1; "
+                "give the sensor's worst and best values as confidence_range= (for ZED, 100 and 1)"
+            )
+        return levels.astype(np.float32)
+    if best is None:
+        best = next((top for top in _CONFIDENCE_TOPS if levels.max() <= top), _CONFIDENCE_TOPS[-1])
+    return np.clip((levels.astype(np.float32) - np.float32(worst)) / np.float32(best - worst), 0, 1)
 
 
 def check_suffix(path: PathLike, suffixes: tuple[str, ...], kind: str) -> str:
@@ -133,8 +188,14 @@ def check_suffix(path: PathLike, suffixes: tuple[str, ...], kind: str) -> str:
 def write_depth(path: PathLike, depth: ArrayLike, depth_scale: float | None = None) -> None:
     """Write a depth map as PNG, PGM, TIFF, PFM, EXR, NPY, NPZ or MAT. The file is either whole or absent.
 
-    Integers are stored as they are. Floats are multiplied by `depth_scale`, the stored units per metre, which PNG and
-    PGM need: 1000 turns metres into millimetres. A value that the format cannot hold is an error.
+    Args:
+        path: The file. Its suffix picks the format; a value that the format cannot hold is an error.
+        depth: (height, width). Integers are stored as they are.
+        depth_scale: The stored units per metre, by which floats are multiplied. PNG and PGM need it for floats.
+
+    >>> write_depth("wall.png", np.full((48, 64), 1.5), depth_scale=1000)  # metres to millimetres
+    >>> int(read_depth("wall.png").max())
+    1500
     """
     suffix = check_suffix(path, WRITABLE_SUFFIXES, "depth")
     stored = as_depth(depth)
@@ -147,7 +208,7 @@ def write_depth(path: PathLike, depth: ArrayLike, depth_scale: float | None = No
             "pass depth_scale=1000 to store metres as millimetres, or write .npy or .tif"
         )
     if suffix in INTEGER_SUFFIXES and stored.dtype not in (np.uint8, np.uint16):
-        stored = _to_uint16(stored, path)
+        stored = to_uint16(stored, Path(path).name)
     elif suffix in (".pfm", ".exr") and stored.dtype.kind != "f":
         stored = to_float(stored)
     elif (suffix in (".pfm", ".exr") and stored.dtype == np.float64) or (
@@ -159,26 +220,36 @@ def write_depth(path: PathLike, depth: ArrayLike, depth_scale: float | None = No
 
 def _write(path: PathLike, pixels: np.ndarray, suffix: str) -> None:
     # Encoded in memory, since several of the libraries overlook or obscure a full disk.
-    content = io.BytesIO()
-    _WRITERS[suffix](content, pixels)
+    content, write = io.BytesIO(), _FORMATS[suffix].write
+    assert write is not None
+    write(content, pixels)
     with replacing(path) as file:
         file.write_bytes(content.getbuffer())
 
 
-def _to_uint16(depth: np.ndarray, path: PathLike) -> np.ndarray:
+def to_uint16(depth: np.ndarray, name: str) -> np.ndarray:
     readings = depth[valid_mask(depth)]
     if readings.size and (readings.min() < 0 or readings.max() >= 65534.5):
         raise ValueError(
-            f"{path} can hold 1 to 65534, and the values to store run from {readings.min():g} to {readings.max():g}; "
+            f"{name} can hold 1 to 65534, and the values to store run from {readings.min():g} to {readings.max():g}; "
             "write .npy or .tif, or use a coarser unit"
         )
     return restore(to_float(depth), np.uint16)
 
 
 def write_color(path: PathLike, color: ArrayLike) -> None:
-    """Write a grey or RGB image in 8 bits; TIFF and NPY keep any dtype and number of channels."""
+    """Write an image as PNG, JPEG, WebP, BMP or PPM in 8 bits, or as TIFF or NPY in its own dtype and channels.
+
+    Args:
+        path: The file. Its suffix picks the format.
+        color: (height, width) or (height, width, channels), in RGB order; floats may run from 0 to 1.
+
+    >>> write_color("white.png", np.ones((48, 64, 3)))
+    >>> int(read_color("white.png").min())
+    255
+    """
     suffix = check_suffix(path, (*COLOR_SUFFIXES, ".npy"), "colour")
     pixels = as_color(color, "color")
-    if suffix not in (".tif", ".tiff", ".npy"):
+    if suffix not in _BANDED_SUFFIXES:
         pixels = to_rgb8(pixels)
     _write(path, pixels[..., 0] if pixels.shape[2] == 1 else pixels, suffix)

@@ -1,17 +1,30 @@
 """Frames and recordings. They hold where pixels are, not the pixels, so they are cheap to keep and to send."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
 
 from depthsr.core.camera import Camera
+from depthsr.core.depth import without
 from depthsr.io.cameras import Calibration
 from depthsr.io.images import read_color
 
 PLAIN, SINGLE_FILE = "folder", "file"  # the layouts of loose files
+JOURNAL = ".depthsr-journal"  # It marks a folder of results.
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What to take from a recording that holds several things."""
+
+    key: str | None
+    topic: str | None
+    color_topic: str | None
+    color: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,17 +51,37 @@ class Frame:
     extrinsics: np.ndarray | None = None  # if not: from the depth camera to the colour camera, 4x4, in metres
     pose: np.ndarray | None = None  # the depth camera to the world, 4x4, in metres
     time: float | None = None  # in seconds
+    _: KW_ONLY
+    invalid: tuple[float, ...] = ()  # stored values that mean no data
+    valid_range: tuple[float, float] | None = None  # of the stored values
     _loaded: dict[Source, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def sources(self) -> list[Source]:
+        return [source for source in (self.depth_source, self.color_source, self.confidence_source) if source]
+
+    @property
+    def needs_registration(self) -> bool:
+        """Whether the colour comes from a second camera, into whose view the depth can be moved."""
+        return self.extrinsics is not None and all((self.color_source, self.calibration, self.color_calibration))
+
+    @property
+    def has_guide(self) -> bool:
+        return self.color_source is not None and (self.registered or self.needs_registration)
 
     def _load(self, source: Source, *more: Any) -> np.ndarray:
         if source not in self._loaded:
             self._loaded[source] = source.read(source.path, *source.place, *more)
         return self._loaded[source]
 
-    @property
+    @cached_property
     def depth(self) -> np.ndarray:
-        """Values and dtype as stored."""
-        return self._load(self.depth_source)
+        """Values and dtype as stored. What the caller declared to be no reading is 0 or NaN."""
+        depth = self.depth_source.read(self.depth_source.path, *self.depth_source.place)
+        with np.errstate(over="ignore"):
+            missing = [depth == code for code in self.invalid]
+            missing += [depth < self.valid_range[0], depth > self.valid_range[1]] if self.valid_range else []
+        return without(depth, np.any(missing, axis=0)) if missing else depth
 
     @property
     def color(self) -> np.ndarray | None:
@@ -90,6 +123,15 @@ class Recording(Sequence[Frame]):
     frames: list[Frame]
     unpaired: list[str] = field(default_factory=list)  # names of depth frames left out for want of a colour frame
     notes: list[str] = field(default_factory=list)  # what was assumed or left out
+    _: KW_ONLY
+    unused: list[str] = field(default_factory=list)  # the files, arrays and topics that were not read
+    files: frozenset[Path] = frozenset()  # all that were
+    unit_origin: str = ""  # where the unit was read, if not from the layout's convention
+    camera_origin: str = ""
+    poses_in_stored_units: bool = False  # and not in metres, until the unit is given
+
+    def with_unit(self, depth_scale: float | None, origin: str = "") -> "Recording":
+        return replace(self, frames=[replace(f, depth_scale=depth_scale) for f in self.frames], unit_origin=origin)
 
     @property
     def has_layout(self) -> bool:

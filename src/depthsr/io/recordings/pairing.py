@@ -6,8 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from depthsr.io.text import words
+
 MATCH_WITHIN = 0.02  # seconds, as in the TUM benchmark
-_ROLE_WORDS = re.compile(r"depth|disparity|disp|colou?r|rgb|confidence|conf|image|img|im|photo|frame|raw|pose")
+_ROLE_WORDS = re.compile(
+    r"depth(map)?|disparity|disp|colou?r|rgb|confidence|conf|image|img|im|photo|frame|raw|pose|map"
+)
 # Seconds with decimals, or milliseconds, microseconds or nanoseconds since 1970.
 _STAMP = re.compile(r"(?<!\d)(?:(\d+)\.(\d{3,})|(1\d{9})((?:\d{3}){1,3}))$")
 
@@ -18,9 +22,9 @@ def natural_order(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", stamp))]
 
 
-def words(name: str) -> list[str]:
-    """The words and numbers of a name, in lower case."""
-    return re.findall(r"\d+|[^\W\d_]+", name.lower())
+def file_order(name: str) -> tuple[list[str | int], str]:
+    """`natural_order` for a name with its suffix."""
+    return natural_order(name.rpartition(".")[0] or name), name
 
 
 def pair_by_time(times: Sequence[float], others: Sequence[float], tolerance: float = MATCH_WITHIN) -> dict[int, int]:
@@ -53,11 +57,11 @@ def pair_files(depths: Sequence[str], others: Sequence[Path]) -> list[Path | Non
     if depth_times and other_times:
         pairs = pair_by_time(depth_times, other_times)
         return [others[pairs[index]] if index in pairs else None for index in range(len(depths))]
-    by_stem, by_scene = {file.stem: file for file in others}, {_scene(file.stem): file for file in others}
-    partners = [by_stem.get(name) or by_scene.get(_scene(name)) for name in depths]
+    by_stem, by_scene = {file.stem: file for file in others}, {scene(file.stem): file for file in others}
+    partners = [by_stem.get(name) or by_scene.get(scene(name)) for name in depths]
     return list(others) if len(depths) == len(others) and not any(partners) else partners
 
 
-def _scene(name: str) -> tuple[str, ...]:
+def scene(name: str) -> tuple[str, ...]:
     """A name without its role or its padding: depth_007 and color7 are one scene."""
     return tuple(word.lstrip("0") for word in words(name) if not _ROLE_WORDS.fullmatch(word))

@@ -4,30 +4,35 @@ from pathlib import Path
 
 from depthsr.io.cameras import Calibration, read_calibration
 from depthsr.io.errors import Refusal, reading
-from depthsr.io.images import DEPTH_SUFFIXES, read_depth
-from depthsr.io.poses import to_pose
-from depthsr.io.recordings import video
-from depthsr.io.recordings.folders import attach_files, list_files
-from depthsr.io.recordings.frame import Frame, Recording, Source
+from depthsr.io.formats import video
+from depthsr.io.images import read_depth
+from depthsr.io.poses import to_poses
+from depthsr.io.recordings.files import ARKIT_HIGH_CONFIDENCE, MILLIMETRES, attach_files, list_files
+from depthsr.io.recordings.frame import Choices, Frame, Recording, Source
 from depthsr.io.text import read_text, split_fields, table_rows, to_numbers
 
-_HIGH_CONFIDENCE = 2
 _POSE, _INTRINSICS = ("x", "y", "z", "qx", "qy", "qz", "qw"), ("fx", "fy", "cx", "cy")
 _PHOTO_SHAPE = 1440, 1920
 
 
-def open_stray(folder: Path, with_color: bool) -> Recording:
+def read(folder: Path, choices: Choices) -> Recording:
     movie = folder / "rgb.mp4"
-    count, shape = video.describe(movie) if with_color and movie.is_file() else (0, None)
+    count, shape = video.describe(movie) if choices.color and movie.is_file() else (0, None)
     intrinsics = read_calibration(folder / "camera_matrix.csv").intrinsics
     # The video may have been shrunk since; the matrix tells which size it is for.
     own_size = shape is not None and abs(intrinsics[2] / shape[1] - 0.5) < 0.1
     shape = shape if own_size or abs(intrinsics[2] / _PHOTO_SHAPE[1] - 0.5) > 0.1 else _PHOTO_SHAPE
     odometry = _read_odometry(folder / "odometry.csv")
+    poses = dict(zip(odometry, to_poses([[row[name] for name in _POSE] for row in odometry.values()]), strict=True))
+    files = [file for file in list_files(folder / "depth") if file.stem.isdecimal()]
+    filmed = max([len(odometry), *(int(file.stem) + 1 for file in files)])
+    if 0 < count < filmed and not video.hides_first_frame(movie):
+        raise Refusal(
+            f"{movie} has {count} frames for {filmed} depth frames and was converted, which drops the first frame, so "
+            "photos may not be their depth's; give the app's own video, a folder of photos as color=, or color=False"
+        )
     frames = []
-    for file in list_files(folder / "depth", DEPTH_SUFFIXES):
-        if not file.stem.isdecimal():
-            continue
+    for file in files:
         index = int(file.stem)
         row = odometry.get(index, {})
         with reading(folder / "odometry.csv", "odometry"):
@@ -37,14 +42,15 @@ def open_stray(folder: Path, with_color: bool) -> Recording:
                 file.stem,
                 Source(read_depth, file),
                 Source(video.read_frame, movie, (index,)) if index < count else None,
-                depth_scale=1000.0,
+                depth_scale=MILLIMETRES,
                 calibration=calibration,
-                pose=to_pose([row[name] for name in _POSE]) if row else None,
+                pose=poses.get(index),
                 time=row.get("timestamp"),
             )
         )
-    frames = attach_files(frames, "confidence", list_files(folder / "confidence", DEPTH_SUFFIXES), _HIGH_CONFIDENCE)
-    return Recording(folder, "Stray Scanner", frames)
+    frames = attach_files(frames, "confidence", list_files(folder / "confidence"), ARKIT_HIGH_CONFIDENCE)
+    origin = "odometry.csv" if any("fx" in row for row in odometry.values()) else "camera_matrix.csv"
+    return Recording(folder, "Stray Scanner", frames, camera_origin=origin)
 
 
 def _read_odometry(path: Path) -> dict[float, dict[str, float]]:

@@ -1,4 +1,4 @@
-"""PNG, JPEG, PGM, PFM and TIFF, with every bit as it is stored."""
+"""PNG, JPEG, PGM, PFM, BMP and WebP through Pillow, with every bit as it is stored."""
 
 import zlib
 from pathlib import Path
@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from depthsr.core.limits import MAX_PIXELS
-from depthsr.io.errors import Refusal, check_header
+from depthsr.io.errors import Refusal, check_header, reading
+from depthsr.io.formats.lacking import unknown_format
 
 # Pillow opens more, some of them by running other programs.
 _FORMATS = "PNG", "JPEG", "PPM", "BMP", "TIFF", "WEBP"
@@ -21,7 +22,7 @@ def _open(file: Path | IO[bytes], name: Any) -> ImageFile.ImageFile:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise Refusal(f"{name} is past the limit of {MAX_PIXELS // 10**6} megapixels; crop it") from None
     except UnidentifiedImageError:
-        raise ValueError("it does not start like one") from None
+        raise unknown_format(file, name) from None
     try:
         check_header(image.size[::-1], name)
     except Refusal:
@@ -33,14 +34,18 @@ def _open(file: Path | IO[bytes], name: Any) -> ImageFile.ImageFile:
 def decode(file: Path | IO[bytes], name: Any) -> np.ndarray:
     """The pixels of a picture as (height, width) or (height, width, channels). `name` is for messages."""
     with _open(file, name) as image:
+        if getattr(image, "is_animated", False) and image.format != "MPO":  # A phone's JPEG may append a gain map.
+            raise Refusal(f"{name} holds several frames; save one per file, or all as a TIFF or NPY stack")
         if image.format == "PPM" and image.mode in ("L", "I"):
             return _decode_pgm(image)
         if image.mode in ("RGB", "RGBA") and ";16" in _raw_mode(image):
             return _decode_16_bit_color(image, file, name)
         if image.mode in ("P", "PA", "1", "CMYK", "YCbCr", "LAB", "HSV"):
-            return np.array(image.convert("RGB"))
+            return np.array(image.convert("RGBA" if image.has_transparency_data else "RGB"))
         pixels = np.array(image)
-        return pixels.astype(np.uint16, copy=False) if image.mode.startswith("I;16") else pixels
+        pixels = pixels.astype(np.uint16, copy=False) if image.mode.startswith("I;16") else pixels
+        clear = image.info.get("transparency")  # the grey level that a PNG without alpha declares transparent
+        return np.ma.masked_equal(pixels, clear) if isinstance(clear, int) else pixels
 
 
 def _raw_mode(image: ImageFile.ImageFile) -> str:
@@ -72,35 +77,25 @@ def _decode_16_bit_color(image: ImageFile.ImageFile, file: Path | IO[bytes], nam
     return high[..., 0] | low[..., 0] if mode.startswith("LA") else high | low
 
 
+def read_shape(path: Path) -> tuple[int, int]:
+    """(height, width), from the header alone."""
+    with reading(path, "an image"), _open(path, path) as image:
+        return image.height, image.width
+
+
+def may_be_deep_grey(path: Path) -> bool:
+    """False if the header shows colour or 8 bits."""
+    try:
+        with _open(path, path) as image:
+            return image.mode[0] in "IF"
+    except (OSError, ValueError, SyntaxError):
+        return True  # If it is broken, it is reported as a frame.
+
+
 def orientation(path: Path) -> int:
     """The EXIF orientation of a JPEG or WebP photo: 1 if it is stored upright."""
     with _open(path, path) as image:
         return int(image.getexif().get(_ORIENTATION_TAG, 1)) if image.format in ("JPEG", "MPO", "WEBP") else 1
-
-
-def read_tiff(path: Path) -> np.ndarray:
-    """tifffile knows every dtype, and Pillow every compression."""
-    import tifffile
-
-    with tifffile.TiffFile(path) as tiff:
-        page, shape = tiff.pages.first, tiff.series[0].shape
-        if shape != page.shape:
-            raise Refusal(f"{path} holds a stack of shape {shape}; save one map per file")
-        planar = page.axes.startswith("S")
-        check_header((*shape[1:], shape[0]) if planar else shape, path)
-        decodable = page.compression in tifffile.TIFF.DECOMPRESSORS and page.predictor in (1, 2)
-        if decodable and page.colormap is None:
-            return np.moveaxis(page.asarray(), 0, -1) if planar else page.asarray()
-    return decode(path, path)
-
-
-def write_tiff(file: IO[bytes], pixels: np.ndarray) -> None:
-    import tifffile
-
-    photometric = "rgb" if pixels.shape[2:] in ((3,), (4,)) else "minisblack"
-    tifffile.imwrite(
-        file, pixels, photometric=photometric, planarconfig="contig" if pixels.ndim == 3 else None, metadata=None
-    )
 
 
 def write(file: IO[bytes], pixels: np.ndarray, kind: str) -> None:

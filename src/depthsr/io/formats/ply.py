@@ -1,5 +1,7 @@
 """Point clouds and meshes as binary PLY."""
 
+from typing import SupportsIndex
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,7 +13,7 @@ from depthsr.core.grid import check_aspect, resize
 from depthsr.io.errors import PathLike
 
 _POINT = np.dtype([(axis, "<f4") for axis in "xyz"])
-_COLORED_POINT = np.dtype([*_POINT.descr, ("rgb", "V3")])
+COLORED_POINT = np.dtype([*_POINT.descr, ("rgb", "V3")])
 _FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
 
 
@@ -28,10 +30,17 @@ def write_ply(
     """Write one vertex per valid pixel, in metres, row by row.
 
     Args:
-        camera: of any size, for the same view. So is `color`.
-        depth_scale: stored units per metre. Integer depth needs it; floats are metres by default.
-        pose: camera to world. Without it the points are in the camera's frame: x right, y down, z forward.
-        mesh: also join neighbouring pixels with triangles, except across a step in depth.
+        path: The file, which is binary PLY.
+        depth: (height, width).
+        camera: Of any size, for the same view.
+        color: A photo of any size, for the same view.
+        depth_scale: Stored units per metre. Integer depth needs it; floats are metres by default.
+        pose: Camera to world, 4x4 in metres. Without it the points are in the camera's frame: right, down, forward.
+        mesh: Also join neighbouring pixels with triangles, except across a step in depth.
+
+    >>> write_ply("wall.ply", np.full((6, 8), 1.5), Camera(10, 10, 3.5, 2.5, 8, 6))
+    >>> b"element vertex 48" in open("wall.ply", "rb").read()
+    True
     """
     stored = as_depth(depth)
     camera = fit_camera(camera, stored.shape)
@@ -42,22 +51,18 @@ def write_ply(
     cells = smooth_cells(metres, camera) if mesh else None
     motion = None if pose is None else as_pose(pose)[:3]
 
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {np.count_nonzero(valid)}"]
-    header += [f"property float {axis}" for axis in "xyz"]
     photo = None if color is None else as_color(color, "color")
     if photo is not None:
         check_aspect(stored.shape, photo.shape, "the colour")
-        header += [f"property uchar {channel}" for channel in ("red", "green", "blue")]
         photo = resize(to_rgb8(photo), stored.shape)
-    if cells is not None:
-        header += [f"element face {2 * np.count_nonzero(cells)}", "property list uchar int vertex_indices"]
+    header = _header(np.count_nonzero(valid), photo is not None, None if cells is None else 2 * np.count_nonzero(cells))
 
     x, y = np.broadcast_arrays(*camera.rays())
     with replacing(path) as partial, partial.open("wb") as file:
-        file.write("\n".join([*header, "end_header\n"]).encode())
+        file.write(header)
         for band in row_bands(stored.shape):
             kept, z = valid[band], metres[band]
-            vertices = np.empty(np.count_nonzero(kept), _POINT if photo is None else _COLORED_POINT)
+            vertices = np.empty(np.count_nonzero(kept), _POINT if photo is None else COLORED_POINT)
             point = (x[band] * z)[kept], (y[band] * z)[kept], z[kept]
             for n, axis in enumerate("xyz"):
                 vertices[axis] = point[n] if motion is None else motion[n, :3] @ point + motion[n, 3]
@@ -69,6 +74,20 @@ def write_ply(
             for band in row_bands(cells.shape):
                 top, bottom = index[:-1, :-1][band][cells[band]], index[1:, :-1][band][cells[band]]
                 file.write(_faces(top, bottom, mirrored=camera.fx * camera.fy < 0).data)
+
+
+def write_vertices(path: PathLike, vertices: np.ndarray) -> None:
+    """Write an array of `COLORED_POINT`."""
+    with replacing(path) as partial:
+        partial.write_bytes(_header(len(vertices), True, None) + vertices.tobytes())
+
+
+def _header(vertices: SupportsIndex, colored: bool, faces: SupportsIndex | None) -> bytes:
+    lines = ["ply", "format binary_little_endian 1.0", f"element vertex {vertices}"]
+    lines += [f"property float {axis}" for axis in "xyz"]
+    lines += [f"property uchar {channel}" for channel in ("red", "green", "blue") if colored]
+    lines += [] if faces is None else [f"element face {faces}", "property list uchar int vertex_indices"]
+    return "\n".join([*lines, "end_header\n"]).encode()
 
 
 def _faces(top: np.ndarray, bottom: np.ndarray, mirrored: bool) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Pixels from sensor_msgs/Image and CompressedImage."""
+"""Pixels from sensor_msgs/Image and CompressedImage, and to the first."""
 
 import io
 import struct
@@ -9,17 +9,19 @@ import cv2
 import numpy as np
 
 from depthsr.core.color import as_color
-from depthsr.io import pictures
 from depthsr.io.errors import Refusal, check_header, reading
+from depthsr.io.formats import pictures
+from depthsr.io.handles import keep_open
 from depthsr.io.images import single_channel
-from depthsr.io.recordings.bag import Bag
-from depthsr.io.recordings.handles import keep_open
+from depthsr.io.ros.bag import Bag
 
+UNITS = {"16uc1": 1000.0, "32fc1": 1.0}  # per metre, by REP 118
 # Encoding: dtype, channels, and the conversion to RGB. OpenCV names a Bayer pattern by its second row.
 _ENCODINGS: dict[str, tuple[str, int, int | None]] = {
     "16uc1": ("u2", 1, None),
     "mono16": ("u2", 1, None),
     "32fc1": ("f4", 1, None),
+    "64fc1": ("f8", 1, None),
     "mono8": ("u1", 1, None),
     "8uc1": ("u1", 1, None),
     "rgb8": ("u1", 3, None),
@@ -43,19 +45,32 @@ def encoding(message: Any) -> str:
     return (message.encoding if hasattr(message, "encoding") else message.format.partition(";")[0]).strip().lower()
 
 
+def check_lossless(message: Any, name: str) -> None:
+    if "jp" in getattr(message, "format", "").lower():
+        raise Refusal(f"{name} is JPEG, which keeps only 8 bits of the depth; record the raw or compressedDepth topic")
+
+
+def to_fields(pixels: np.ndarray) -> dict[str, Any]:
+    """The fields of an Image, but for its header: of 8-bit RGB, or of one channel of uint16 or float32."""
+    name = "rgb8" if pixels.ndim == 3 else "16UC1" if pixels.dtype == np.uint16 else "32FC1"
+    rows = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<")).view(np.uint8).reshape(len(pixels), -1)
+    sizes = {"height": pixels.shape[0], "width": pixels.shape[1], "step": rows.shape[1]}
+    return sizes | {"encoding": name, "is_bigendian": 0, "data": rows.ravel()}
+
+
 def read_depth(path: Path, topic: str, time: int, skip: int) -> np.ndarray:
     name = f"{path}: {topic} at {time / 1e9:.3f} s"
     with reading(name, "a depth image"):
-        return single_channel(_decode(keep_open(Bag, path).message(topic, time, skip), name), name)
+        return single_channel(decode(keep_open(Bag, path).message(topic, time, skip), name), name)
 
 
 def read_color(path: Path, topic: str, time: int, skip: int) -> np.ndarray:
     name = f"{path}: {topic} at {time / 1e9:.3f} s"
     with reading(name, "an image"):
-        return as_color(_decode(keep_open(Bag, path).message(topic, time, skip), name))
+        return as_color(decode(keep_open(Bag, path).message(topic, time, skip), name))
 
 
-def _decode(message: Any, name: str) -> np.ndarray:
+def decode(message: Any, name: str) -> np.ndarray:
     if not hasattr(message, "encoding"):
         content = message.data.tobytes()
         if "compressedDepth" in message.format:
@@ -66,7 +81,8 @@ def _decode(message: Any, name: str) -> np.ndarray:
     kind, channels, conversion = _ENCODINGS[encoding(message)]
     dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
     check_header((message.height, message.width), name)
-    rows = message.data.reshape(message.height, message.step)[:, : message.width * channels * dtype.itemsize]
+    rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)
+    rows = rows[:, : message.width * channels * dtype.itemsize]
     pixels = np.ascontiguousarray(rows).view(dtype).reshape(message.height, message.width, channels).astype(kind)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 

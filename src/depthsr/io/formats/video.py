@@ -10,18 +10,21 @@ from depthsr._support.extras import require
 from depthsr._support.threads import thread_count
 from depthsr.core.grid import Shape
 from depthsr.io.errors import check_header, reading
-from depthsr.io.recordings.handles import keep_open
+from depthsr.io.handles import keep_open
 
 _KEPT = 16  # decoded frames: a sliding window steps back over a few
 _SEEK_PAST = 60  # frames: up to here, decoding on is faster than seeking
 
 
+def _open(path: Path, **options: str) -> Any:
+    # A fixed format, since a playlist by this name would make FFmpeg fetch what it lists.
+    return require("av", "video", "A recording's video").open(str(path), format="mp4", options=options)
+
+
 class _Video:
     def __init__(self, path: Path) -> None:
-        av = require("av", "video", "A recording's video")
-        # A fixed format, since a playlist by this name would make FFmpeg fetch what it lists.
         # An edit list may hide the first frame, though that frame has its depth map.
-        self._container = av.open(str(path), format="mp4", options={"ignore_editlist": "1"})
+        self._container = _open(path, ignore_editlist="1")
         self._stream = self._container.streams.video[0]
         codec = self._stream.codec_context
         codec.thread_count, self.shape = thread_count(), (codec.height, codec.width)
@@ -58,6 +61,12 @@ def describe(path: Path) -> tuple[int, Shape]:
     with reading(path, "an MP4 video"):
         video = keep_open(_Video, path)
     return len(video.times), video.shape
+
+
+def hides_first_frame(path: Path) -> bool:
+    """Whether the first frame is stamped before the start, so that players and converters drop it."""
+    with reading(path, "an MP4 video"), _open(path) as container:
+        return (next(container.demux(video=0)).pts or 0) < 0
 
 
 def read_frame(path: Path, index: int) -> np.ndarray:

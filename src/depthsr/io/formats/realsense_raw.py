@@ -10,6 +10,8 @@ from depthsr.io.cameras import Calibration
 from depthsr.io.errors import Refusal, check_header, reading
 from depthsr.io.text import read_text, split_fields
 
+_WIDEST_PADDING = 64  # pixels at the end of a row
+
 
 def _read_metadata(raw: Path) -> tuple[Path, dict[str, str]]:
     path = raw.with_name(f"{raw.stem}_metadata.csv")
@@ -21,7 +23,7 @@ def _read_metadata(raw: Path) -> tuple[Path, dict[str, str]]:
     return path, {row[1].strip(): (split_fields("_ " + row[2]) + [""])[1] for row in rows if row}
 
 
-def read_raw(raw: Path) -> np.ndarray:
+def read(raw: Path) -> np.ndarray:
     path, fields = _read_metadata(raw)
     with reading(path, "a snapshot's metadata"):
         height, width = int(fields["Resolution y"]), int(fields["Resolution x"])
@@ -29,7 +31,7 @@ def read_raw(raw: Path) -> np.ndarray:
         raise Refusal(f"{raw} holds {fields['Format']} pixels, not depth; take the file that ends in _Depth.raw")
     check_header((height, width), path)
     stride, extra = divmod(raw.stat().st_size, 2 * height)
-    if extra or not width <= stride <= width + 64:
+    if extra or not width <= stride <= width + _WIDEST_PADDING:
         raise Refusal(f"{raw} does not have the size of {width}x{height} 16-bit pixels; check that it is whole")
     return np.ascontiguousarray(np.fromfile(raw, "<u2").reshape(height, stride)[:, :width])
 

@@ -1,0 +1,1 @@
+"""One file per format. `depthsr.io.images` picks among those that hold depth or colour."""

@@ -1,0 +1,1 @@
+"""ROS's messages and bags, in both of its versions."""
