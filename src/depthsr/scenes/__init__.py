@@ -1,5 +1,6 @@
-"""Generated RGB-D scenes, which everything that we ship is trained on."""
+"""Generated RGB-D scenes, which everything that we ship is trained on: rooms in metres, and flat layers."""
 
-from depthsr.scenes.rendering import Scene, generate_scene
+import lazy_loader
 
-__all__ = ["Scene", "generate_scene"]
+# Rooms bring Numba, which is slow to load.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
