@@ -21,7 +21,7 @@ def network(
     ] = None,
     output: Annotated[Path, Option("--output", "-o", help="The weights file to write.")] = Path("network.onnx"),
     model: Annotated[Model, Option(help="Which network to train.")] = Model.learned,
-    start: Annotated[Path | None, Option(help="Weights for a second course. With a folder: the shipped ones.")] = None,
+    start: Annotated[Path | None, Option(help="Weights to go on from. With a folder: the shipped ones.")] = None,
     steps: Annotated[int | None, Option(min=1, help="[default: as for the shipped weights; 2000 to fine-tune]")] = None,
     seed: Annotated[int, Option(min=0)] = 0,
     device: Annotated[str, Option(help="cpu, cuda or cuda:N.")] = "cpu",
@@ -45,15 +45,13 @@ def network(
     from depthsr.training.loop import train
 
     if model is Model.fusion:
-        from depthsr.training.burst_course import fusion_course
+        from depthsr.training.burst_stage import burst_stage
 
-        course = fusion_course(seed, steps)
+        stage = burst_stage(seed, steps)
     else:
-        from depthsr.training.courses import frame_course
+        from depthsr.training.frame_stage import frame_stage
 
-        course = frame_course(
-            model.value, seed, steps, start or (Learned(model.value).path if folder else None), frames
-        )
+        stage = frame_stage(model.value, seed, steps, start or (Learned(model.value).path if folder else None), frames)
     with progress_bar("Training") as progress:
-        train(course, output, device, progress)
+        train(stage, output, device, progress)
     note(f"Wrote {output}")

@@ -73,5 +73,11 @@ def superellipsoid(squareness: float, rings: int = 20) -> Mesh:
 
 
 SQUARE = sheet(np.zeros((2, 2)))
-BOX = join([SQUARE.placed(1, turn, side * turn[:, 2]) for turn in np.eye(3)[[[0, 1, 2], [1, 2, 0], [2, 0, 1]]] for side in (-1, 1)])
+BOX = join(
+    [
+        SQUARE.placed(1, turn, side * turn[:, 2])
+        for turn in np.eye(3)[[[0, 1, 2], [1, 2, 0], [2, 0, 1]]]
+        for side in (-1, 1)
+    ]
+)
 CYLINDER, ROD = prism(np.ones(40)), prism(np.ones(10))

@@ -102,7 +102,9 @@ def shade(
 
 
 @kernel
-def _radiance(face: int, point: tuple, footprint: float, eye: np.ndarray, mesh: tuple, paint: tuple, light: tuple) -> tuple:
+def _radiance(
+    face: int, point: tuple, footprint: float, eye: np.ndarray, mesh: tuple, paint: tuple, light: tuple
+) -> tuple:
     """Blinn-Phong under point lamps with shadows."""
     vertices, faces, normals, tints = mesh
     material_of, materials, textures = paint
@@ -138,7 +140,9 @@ def _radiance(face: int, point: tuple, footprint: float, eye: np.ndarray, mesh: 
 
 
 @kernel
-def _texture(textures: np.ndarray, material: np.ndarray, layer: int, point: tuple, normal: tuple, footprint: float) -> tuple:
+def _texture(
+    textures: np.ndarray, material: np.ndarray, layer: int, point: tuple, normal: tuple, footprint: float
+) -> tuple:
     """A gain for each channel. The texture is projected along the axis nearest the normal, from its mipmap."""
     index, contrast, density, cosine, sine, shift = material[6 * layer : 6 * layer + 6]
     if contrast == 0:

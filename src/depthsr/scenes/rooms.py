@@ -123,7 +123,9 @@ class _Builder:
         for _ in range(round(log_uniform(rng, 0.7, 25)) + 4 * (kind >= 0.92)):
             z = self.reach * log_uniform(rng, 0.2, 0.95)
             plain = rng.random() < 0.45
-            parts = [things.solid(rng).placed(rng.uniform(0.15, 0.6, 3), at=UP / 2)] if plain else things.random_thing(rng)
+            parts = (
+                [things.solid(rng).placed(rng.uniform(0.15, 0.6, 3), at=UP / 2)] if plain else things.random_thing(rng)
+            )
             turn = things.tumble(rng) if rng.random() < 0.6 else np.eye(3)
             self.put(parts, size * z, turn, self.ahead(z) - turn @ UP * size * z / 2)
         for _ in range(rng.integers(1, 5) * (rng.random() < 0.5)):  # wires from under one pixel wide to a few

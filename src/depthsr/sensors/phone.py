@@ -39,7 +39,9 @@ class Phone:
     def capture(self, view: Viewpoint, shape: Shape, rng: Generator) -> np.ndarray:
         scale = view.camera.width / shape[1]
         in_range = np.minimum(view.depth, 4 * np.median(view.depth[::4, ::4]))
-        seen = warp(cv2.erode(in_range, disc(self.fattening * scale)), rng, log_uniform(rng, 2, 12) * scale, self.wander * scale)
+        seen = warp(
+            cv2.erode(in_range, disc(self.fattening * scale)), rng, log_uniform(rng, 2, 12) * scale, self.wander * scale
+        )
         depth = resize(cv2.GaussianBlur(seen, (0, 0), self.blur * scale), shape)
         vague = cv2.GaussianBlur(cv2.medianBlur(depth, 5), (0, 0), rng.uniform(1, 2.5))
         depth = depth + (vague - depth) * (0.3 * smooth_noise(rng, shape, 15) + self.vagueness).clip(0, 1)

@@ -66,7 +66,9 @@ class Stereo:
         disparity = (_refine(found, *pair, self.block) if self.refined else found) / zoom + convergence
         return np.where((found > 0) & (disparity > 0.3), focal_baseline / disparity.clip(0.3), np.float32(np.nan))
 
-    def _image(self, view: Viewpoint, side: float, gain: float, slip: float, shape: Shape, rng: Generator) -> np.ndarray:
+    def _image(
+        self, view: Viewpoint, side: float, gain: float, slip: float, shape: Shape, rng: Generator
+    ) -> np.ndarray:
         """One camera's 8-bit image. `side` is its offset from the projector, in baselines."""
         light = view.radiance if self.in_color else view.radiance.mean(2)
         if self.dots:
@@ -76,7 +78,9 @@ class Stereo:
             dots = cv2.remap(_pattern(self.dot_share), *at, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)  # type: ignore[call-overload]
             falloff = np.minimum(np.square(np.median(view.depth[::8, ::8]) / view.depth), 3)
             light = light + dots * falloff * reflectance(view.radiance) * np.float32(0.2 * self.dots)
-        light = cv2.warpAffine(light, np.array([[1, 0, 0], [0, 1.0, slip]]), light.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+        light = cv2.warpAffine(
+            light, np.array([[1, 0, 0], [0, 1.0, slip]]), light.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
+        )
         light = cv2.GaussianBlur(resize(light, shape), (3, 3), 0.45) * np.float32(gain)
         grain = rng.standard_normal(light.shape, np.float32) * np.float32(self.noise)
         return cv2.convertScaleAbs(np.maximum(develop(light) + grain, 0))
@@ -107,7 +111,10 @@ def _pattern(share: float) -> np.ndarray:
 
 def _refine(disparity: np.ndarray, left: np.ndarray, right: np.ndarray, block: int) -> np.ndarray:
     """One step of Lucas and Kanade, in the 32nds of a pixel that cameras report."""
-    own, other = (cv2.Laplacian(cv2.GaussianBlur(np.atleast_3d(image).mean(2, np.float32), (0, 0), 1), -1) for image in (left, right))
+    own, other = (
+        cv2.Laplacian(cv2.GaussianBlur(np.atleast_3d(image).mean(2, np.float32), (0, 0), 1), -1)
+        for image in (left, right)
+    )
     rows, columns = np.indices(own.shape, np.float32)
     slope = cv2.Sobel(own, -1, 1, 0, ksize=1, scale=0.5)
     wanted = (cv2.remap(other, columns - disparity, rows, cv2.INTER_CUBIC) - own) * slope + disparity * slope**2

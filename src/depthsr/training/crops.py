@@ -1,37 +1,64 @@
-"""Batches of crops from a window of examples that slides as training goes on."""
+"""From whole examples to a batch of tensors."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
 
-Examples = Callable[[int], list[Tensor]]  # an example's number to its (channels, rows, columns) tensors
+from depthsr.core.depth import fill_nearest
+from depthsr.core.grid import resize_nearest
+from depthsr.learned.models.cells import pixel_unshuffle
+from depthsr.learned.models.features import Inputs, sample
+from depthsr.training.examples import Example
+
+# (crops, side) at successive steps: large ones for wide holes, and small ones for tiny sensors and borders.
+SHAPES = ([(7, 128), (5, 160)] * 3 + [(3, 208)]) * 2 + [(24, 64), (7, 128), (5, 160), (40, 32), (5, 160), (60, 16)]
+LOST_OBSTACLE = 4.0  # how much more a pixel counts if it is on a thin thing that the sensor saw
+BLURRED = "bicubic", "noisy"
 
 
-class Crops:
-    """Which crops make a batch depends only on the seed and the step, so that a run can resume.
+class Targets(NamedTuple):
+    truth: Tensor  # inverse depth, as cells
+    weight: Tensor  # 0 where it is unknown
+    blurred: Tensor  # (N, 1, 1, 1): 1 if readings are means, so that an outline between them can be estimated
 
-    Making an example costs more than learning from it, so each stays for a while: `in_use` are kept in memory, and
-    `new_per_step` of them are replaced at each step.
-    """
 
-    def __init__(self, examples: Examples, seed: int, count: int, side: int, in_use: int, new_per_step: float) -> None:
-        self.seed, self.count, self.side, self.in_use, self.new_per_step = seed, count, side, in_use, new_per_step
-        self.examples, self.kept = examples, dict[int, list[Tensor]]()
+def batch_of(draw: Callable[[], Example], step: int, rng: Generator) -> tuple[Inputs, Targets]:
+    count, side = SHAPES[step % len(SHAPES)]
+    crops = []
+    while len(crops) < count:
+        if crop := _crop(draw(), side, rng):
+            crops.append(crop)
+    inputs, targets = ([torch.cat(parts) for parts in zip(*group, strict=True)] for group in zip(*crops, strict=True))
+    return Inputs(*inputs), Targets(*targets)
 
-    def _example(self, number: int) -> list[Tensor]:
-        if number not in self.kept:
-            self.kept[number] = [part.permute(1, 2, 0).contiguous() for part in self.examples(number)]
-        return self.kept[number]
 
-    def __call__(self, step: int) -> list[Tensor]:
-        rng, first = np.random.default_rng([self.seed, 2, step]), int(step * self.new_per_step)
-        self.kept = {number: parts for number, parts in self.kept.items() if number >= first}
-        crops = []
-        for number in first + rng.integers(self.in_use, size=self.count):
-            parts = self._example(int(number))
-            # Crops may start outside and be pushed back, so that borders are seen as often as the middle.
-            top, left = (np.clip(rng.integers(-4, n - self.side + 5), 0, n - self.side) for n in parts[0].shape[:2])
-            crops.append([part[top : top + self.side, left : left + self.side] for part in parts])
-        return [torch.stack(parts).permute(0, 3, 1, 2) for parts in zip(*crops, strict=True)]
+def _crop(example: Example, side: int, rng: Generator) -> tuple[Inputs, Targets] | None:
+    scale, room = len(example.truth) // len(example.depth), len(example.truth) - side
+    if room < 0:
+        return None
+    top, left = rng.integers(room // scale + 1, size=2)
+    mirror, transposed = (-1 if rng.random() < 0.3 else 1), rng.random() < 0.15
+
+    def cut(image: np.ndarray, zoom: int) -> np.ndarray:
+        part = image[top * zoom :, left * zoom :][: side // scale * zoom, : side // scale * zoom][:, ::mirror]
+        return np.ascontiguousarray(part.swapaxes(0, 1) if transposed else part)
+
+    depth, confidence = cut(example.depth, 1), cut(example.confidence, 1)
+    guide, truth = cut(example.guide, scale), cut(example.truth, scale)
+    known = truth > 0
+    if np.count_nonzero(depth) < 8 or known.mean() < 0.3:
+        return None
+    inverse = 1 / fill_nearest(np.where(known, truth, np.float32(np.nan)))
+    thin = cv2.morphologyEx(inverse, cv2.MORPH_TOPHAT, np.ones((4 * scale + 1,) * 2, np.uint8)) > 0.1 * inverse
+    seen = np.abs(resize_nearest(depth, truth.shape) * inverse - 1) < 0.05
+    weight = known * (1 + np.float32(LOST_OBSTACLE) * (thin & seen))
+    inputs = sample(
+        torch.from_numpy(depth)[None, None], torch.from_numpy(confidence)[None, None], torch.from_numpy(guide)[None]
+    )
+    planes = (pixel_unshuffle(torch.from_numpy(plane)[None, ..., None]) for plane in (inverse, weight))
+    return inputs, Targets(*planes, torch.full((1, 1, 1, 1), float(example.kind in BLURRED)))

@@ -1,176 +1,187 @@
-"""Training examples for the single-frame networks."""
+"""What the single-frame networks learn from: a scene through one random sensor, with its photo and its truth."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-import torch
 from numpy.random import Generator
-from torch import Tensor
 
 from depthsr.core.depth import fill_nearest
 from depthsr.core.grid import resize, resize_nearest
-from depthsr.core.randomness import displace, log_uniform, smooth_noise
-from depthsr.learned.enlarging import last_pass
-from depthsr.learned.inputs import prepare, stages
-from depthsr.learned.models.cells import to_cells
-from depthsr.learned.models.features import Anchors, describe, wrongness
-from depthsr.learned.models.network import Network
-from depthsr.learned.models.weights import as_graph
-from depthsr.scenes import Scene, generate_scene
+from depthsr.core.randomness import log_uniform, smooth_noise
+from depthsr.scenes import Viewpoint, generate_room, generate_scene
+from depthsr.scenes.viewpoints import SKY
 from depthsr.sensors import Sensor
-from depthsr.training.degradations import (
-    as_matched,
-    as_phone_sees,
-    phone_sensor,
-    random_guide,
-    random_scale,
-    random_sensor,
-)
+from depthsr.sensors.kinds import KINDS
+from depthsr.sensors.optics import warp
+from depthsr.sensors.stereo import Stereo
+from depthsr.training.guides import random_guide
 
-SIDE = 320
-SCENES_IN_USE = 200
-EXAMPLES_PER_SCENE = 6
-TWO_PASS_SIDES = (24, 32, 40, 40, 40, 40, 44, 48)  # multiples of 4, so that a draft is a whole number of U-Net cells
-SceneSource = Callable[[Generator], Scene]
+SIDE = 384
+PER_SCENE = 5  # rendering a room costs more than many sensors' frames of it
+HOPELESS = 0.45  # a frame with a greater share of wrong readings teaches nothing
 
 
-def generated_scene(rng: Generator) -> Scene:
-    return generate_scene(rng, (SIDE, SIDE))
+@dataclass(frozen=True)
+class Recipe:
+    share: float
+    scales: tuple[int, ...]  # equally likely
+    absent: float = 0.12  # the chance that the photo is absent, and that it is misplaced
+    misplaced: float = 0.15
 
 
-class FrameExamples:
-    """`advanced` adds phones, and drafts: first passes of a large scale, which should blend an edge in doubt."""
-
-    def __init__(self, seed: int, network: Network, source: SceneSource, advanced: bool) -> None:
-        self.seed, self.network, self.advanced = seed, network, advanced
-        self.scene = lru_cache(2 * SCENES_IN_USE)(lambda number: source(np.random.default_rng([seed, 0, number])))
-
-    def __call__(self, number: int) -> list[Tensor]:
-        """The arguments of `Network.loss` for one whole frame, as (channels, rows, columns) of cells."""
-        rng = np.random.default_rng([self.seed, 1, number])
-        picks = number // EXAMPLES_PER_SCENE + rng.integers(SCENES_IN_USE, size=4 if rng.random() < 0.15 else 1)
-        truth, known, color = varied(rng, _mosaic([self.scene(int(pick)) for pick in picks]))
-        large = self.advanced and rng.random() < 0.3
-        side = int(rng.choice(TWO_PASS_SIDES)) if large else round(SIDE / random_scale(rng))
-        scale, span = SIDE / side, float(np.ptp(truth))
-        draft = large and rng.random() < 0.55
-        phone = self.advanced and scale > 2 and rng.random() < (0.25 if large else 0.04)
-        sensor = phone_sensor(rng, span) if phone else random_sensor(rng, scale, span)
-        if rng.random() < (0.75 if sensor.ragged or phone else 0.06):
-            truth, known, color = _zoomed(rng, truth, known, color)
-        if sensor.ragged and scale > 1 and rng.random() < 0.45:
-            truth = as_matched(rng, truth)
-        guide = random_guide(rng, color, scale)
-        if rng.random() < 0.015:
-            truth, sensor, guide, phone = _blocks(rng, side), Sensor("point", ragged=1e-6), None, False
-        values = sensor.capture(as_phone_sees(rng, truth, scale) if phone else truth, (side, side), rng)
-        confidence = None
-        values[0, 0] = truth[0, 0] if np.isnan(values).all() else values[0, 0]
-        if rng.random() < 0.06:
-            values, confidence = _doubted(rng, values, span)
-        # Users pass disparity without saying so, so the network must not rely on which way is near.
-        sign = 1 if rng.random() < (0.85 if sensor.ragged or phone else 0.5) else -1
-
-        if draft:
-            frame = prepare(sign * values, stages(values.shape, truth.shape)[0], guide, confidence, last=False)
-            truth, known = resize(truth, frame.shape), resize_nearest(known, frame.shape)
-        else:  # a later pass learns from what the network itself makes of the earlier ones
-            frame = last_pass(as_graph(self.network), sign * values, truth.shape, guide, confidence)
-        inputs = frame.window(slice(0, len(truth)), slice(0, len(truth)))
-        tensors = {name: torch.from_numpy(array) for name, array in inputs.items()}
-        features, anchors, _ = describe(**tensors, thorough=self.network.design.thorough)
-        counted = known.astype(np.float32)
-        if sensor.missing < 0.5 and sensor.line_spacing == 1:
-            # Holes hold large errors, and are seldom shown.
-            counted[resize_nearest(np.isnan(values), truth.shape)] *= 0.3
-        target, counts = to_cells(
-            torch.from_numpy(np.dstack([(sign * truth - frame.offset) / frame.unit, counted]))[None]
-        )[0]
-        at = Anchors(*(part[0] for part in anchors))
-        priorities = (0.5, 1.5, 0.0) if draft else self._priorities(sensor, phone, guide is not None)
-        return [features[0].bfloat16(), target, *_weights(at, target, counts, *priorities), *at]
-
-    def _priorities(self, sensor: Sensor, phone: bool, guided: bool) -> tuple[float, float, float]:
-        """Of the absolute error, the squared error and `wrongness`."""
-        if sensor.ragged or phone:  # a pixel in mid-air is an obstacle, so hedging between two surfaces earns nothing
-            return 1.0, 0.0, 1.6
-        if sensor.kernel == "point":
-            return 1.0, 1.4 if self.advanced and guided else 1.1, 0.25
-        return 1.0, 0.45, 0.6
+RECIPES = {
+    "stereo": Recipe(0.27, (1, 1, 1, 1, 2, 2, 2, 4), absent=0.06, misplaced=0.03),
+    "active-stereo": Recipe(0.08, (1, 1, 1, 2, 2, 4), misplaced=0.35),
+    "structured-light": Recipe(0.1, (1, 1, 1, 2, 4, 4, 4), misplaced=0.45),
+    "phone": Recipe(0.07, (4, 4, 4, 4, 4, 2, 1), misplaced=0.05),
+    "tof": Recipe(0.04, (1, 2, 4, 4), misplaced=0.3),
+    "zones": Recipe(0.02, (4,), absent=0.3),
+    "lidar": Recipe(0.07, (1,), misplaced=0.1),
+    "point": Recipe(0.19, (1, 1, 1, 2, 2, 4, 4, 4, 4), absent=0.3, misplaced=0.08),
+    "bicubic": Recipe(0.13, (4, 4, 4, 4, 4, 4, 2), absent=0.25, misplaced=0.04),
+    "noisy": Recipe(0.1, (4, 4, 4, 4, 4, 4, 2, 1), absent=0.25, misplaced=0.15),
+}
+IDEAL = "point", "bicubic", "noisy"
 
 
-def _weights(
-    at: Anchors, target: Tensor, counts: Tensor, absolute: float, hedging: float, strictness: float
-) -> tuple[Tensor, Tensor, Tensor]:
-    """For the absolute error, the squared error and `wrongness`.
-
-    Each counts against that of bilinear enlargement, so that easy and hard sensors matter alike.
-    """
-    error = (at.bilinear - target).abs()
-    mean, square = (error * counts).mean() + 1e-3, (error * error * counts).mean() + 1e-4
-    wrong = (wrongness(error, at) * counts).mean() + 0.01
-    # Small steps and smooth surfaces show in a point cloud as much as large steps do.
-    emphasis = 0.7 + 0.6 * at.wide.mean() / (at.wide + at.wide.mean() * 0.5)
-    return counts * emphasis * absolute / mean, counts * hedging**2 / square, counts * strictness / wrong
+@dataclass(frozen=True)
+class Example:
+    kind: str
+    depth: np.ndarray  # 0 is missing
+    confidence: np.ndarray
+    guide: np.ndarray  # 1, 2 or 4 times as large, like the truth
+    truth: np.ndarray  # 0 is unknown
 
 
-def _mosaic(scenes: list[Scene]) -> Scene:
-    """One scene as it is, or four at half size: the fine detail that the first pass of a large scale meets."""
-    if len(scenes) == 1:
-        return scenes[0]
-    depths = [scene.depth[::2, ::2] / np.nanmedian(scene.depth) for scene in scenes]
-    colors = [cv2.resize(scene.color, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for scene in scenes]
-    return Scene(*(np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])]) for parts in (depths, colors)))
+def generated_examples(rng: Generator) -> list[Example]:
+    """`PER_SCENE` examples of one room, or of flat layers, which are denser in outlines."""
+    if rng.random() < 0.15:
+        scene = generate_scene(rng, (SIDE, SIDE))
+        return list(examples_of(Viewpoint.of_image(scene.depth, scene.color), rng, kinds=(*IDEAL, "phone")))
+    return list(examples_of(generate_room(rng, (SIDE, SIDE)), rng))
 
 
-def varied(rng: Generator, scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The scene turned and mirrored, with depth as a reference scan would have it; and where that is known."""
-    turns, mirror = int(rng.integers(4)), int(rng.choice([-1, 1]))
-    depth, color = (np.ascontiguousarray(np.rot90(a, turns)[:, ::mirror]) for a in (scene.depth, scene.color))
-    if rng.random() < 0.5:  # planes are linear in inverse depth
-        depth = np.nanmax(depth) * (1.3 - np.nanmin(depth) / depth)
-    if rng.random() < 0.3:
-        grain, size = log_uniform(rng, 2, 10), rng.uniform(0.2, 0.7)
-        down, right = (smooth_noise(rng, depth.shape, grain) * size for _ in range(2))
-        depth = displace(depth, down, right, cv2.INTER_NEAREST)
-    known = ~np.isnan(depth)
-    if rng.random() < 0.15:  # many cameras fill their own shadows, which fattens what is near
-        scan = Sensor(shadow=log_uniform(rng, 5, 40), edge_dropout=rng.uniform(0, 0.4))
-        depth = scan.measure(fill_nearest(depth), rng)
-        known &= ~np.isnan(depth)
-    return fill_nearest(depth), known, color
+def examples_of(view: Viewpoint, rng: Generator, kinds: tuple[str, ...] = tuple(RECIPES)) -> Iterator[Example]:
+    shares = np.array([RECIPES[kind].share for kind in kinds])
+    baseline, made = Stereo.random(rng, view).baseline, 0
+    while made < PER_SCENE:
+        kind = kinds[rng.choice(len(kinds), p=shares / shares.sum())]
+        recipe = RECIPES[kind]
+        scale = int(rng.choice(recipe.scales))
+        if kind in IDEAL:
+            truth, color = _varied(rng, view, kind)
+            if rng.random() < (0.35 if kind == "point" else 0.1):
+                truth = truth * _relief(rng, scale)
+            depth = _ideal_frame(rng, truth, kind, SIDE // scale)
+        else:
+            side = int(rng.choice([32, 64, 128])) if kind == "zones" else SIDE
+            device = KINDS[kind].random(rng, view)
+            if isinstance(device, Stereo):
+                device = replace(device, baseline=baseline)  # so that the right view is rendered once
+            depth = device.capture(view, (side // scale,) * 2, rng)
+            truth = resize_nearest(np.where(view.depth < SKY / 2, view.depth, np.float32(np.nan)), (side, side))
+            color = resize(view.color, (side, side))
+            if rng.random() < 0.5:
+                depth, truth = _flattened(rng, depth, truth)
+        wrong = np.abs(depth / resize_nearest(truth, depth.shape) - 1) > 0.1
+        if (depth > 0).mean() > 0.003 and wrong.sum() < HOPELESS * (depth > 0).sum():
+            depth, confidence = _delivered(rng, depth, truth)
+            guide = random_guide(rng, color, recipe.absent, recipe.misplaced)
+            yield Example(kind, depth, confidence, guide, np.nan_to_num(truth))
+            made += 1
 
 
-def _zoomed(
-    rng: Generator, depth: np.ndarray, known: np.ndarray, color: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A closer, plainer view with a softer photo, as a depth camera has of a room."""
-    side = round(SIDE / rng.uniform(1.5, 3))
-    part = tuple(slice(start, start + side) for start in rng.integers(SIDE - side, size=2))
-    blocky, soft = resize_nearest(depth[part], depth.shape), resize(depth[part], depth.shape, cv2.INTER_LINEAR)
-    rounded = cv2.medianBlur(cv2.medianBlur(blocky, 5), 5)
-    on_surface = np.abs(soft - rounded) < 0.003 * np.ptp(depth)
-    return (
-        np.where(on_surface, soft, rounded),
-        resize_nearest(known[part], depth.shape),
-        resize(color[part], depth.shape),
-    )
+def _flattened(rng: Generator, *depths: np.ndarray) -> list[np.ndarray]:
+    """The same scene from farther away, through a longer lens. Planes stay planes."""
+    offset = np.float32(log_uniform(rng, 0.1, 2.5) / np.nanmedian(depths[-1][::4, ::4]))
+    return [1 / (1 / depth + offset) for depth in depths]
 
 
-def _blocks(rng: Generator, side: int) -> np.ndarray:
-    """Flat rectangles on the small grid, as in rendered and synthetic depth."""
-    small = np.ones((side, side), np.float32)
-    for _ in range(30):
-        (top, left), (height, width) = rng.integers(0, side, 2), rng.integers(2, side // 2, 2)
-        small[top : top + height, left : left + width] = rng.uniform(1, 3)
-    return resize_nearest(small, (SIDE, SIDE))
+def _varied(rng: Generator, view: Viewpoint, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """Ideal sensors also stand for renderers, scans and data sets, whose values need not be metres."""
+    depth, color, choice = view.depth, view.color, rng.random()
+    sky, middle = depth > SKY / 2, float(np.median(depth[::4, ::4]))
+    if kind == "point" and choice < 0.1:  # a renderer clips all that is behind some distance
+        sky = depth > np.percentile(depth, rng.uniform(20, 90))
+        color = np.where(sky[..., None], color // 8 + rng.integers(0, 224, 3, np.uint8), color)
+    far = middle * (log_uniform(rng, 1e2, 1e11) if kind == "point" and rng.random() < 0.6 else log_uniform(rng, 3, 12))
+    depth = np.where(sky, np.float32(max(far, 1.2 * depth[~sky].max())), depth)
+    if choice > (0.75 if kind == "point" else 0.4):  # disparity, or grey levels
+        inverse = 1 / depth
+        depth = (inverse - inverse.min()) / (np.ptp(inverse) + 1e-9) + np.float32(log_uniform(rng, 0.04, 0.6))
+    elif choice > 0.3 and rng.random() < 0.4:
+        depth = _flattened(rng, depth)[0]
+    if kind != "point" and rng.random() < 0.25:  # a scan's outlines are a little ragged
+        depth = warp(depth, rng, log_uniform(rng, 2, 10), rng.uniform(0.2, 0.6))
+    if kind != "point" and rng.random() < 0.15:  # and its own shadows are filled from the nearest pixel
+        depth = fill_nearest(
+            Sensor(shadow=log_uniform(rng, 5, 30), edge_dropout=rng.uniform(0, 0.4)).measure(depth, rng)
+        )
+    turns = int(rng.integers(4))
+    return np.ascontiguousarray(np.rot90(depth, turns)), np.ascontiguousarray(np.rot90(color, turns))
 
 
-def _doubted(rng: Generator, values: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
-    """Readings that are worse where a confidence map says so."""
-    field = smooth_noise(rng, values.shape, log_uniform(rng, 1, 8)) + rng.uniform(0.7, 2)
-    confidence = (np.ceil(field * 2) / 2 if rng.random() < 0.5 else field).clip(0.05, 1)
-    errors = smooth_noise(rng, values.shape, log_uniform(rng, 0.5, 3)) * span * log_uniform(rng, 0.02, 0.25)
-    return values + (1 - confidence) ** 2 * errors, confidence
+def _relief(rng: Generator, scale: int) -> np.ndarray:
+    """Folds or bumps that the photo does not show, as a factor of depth. They must not be taken for a sensor's waves."""
+    length, angle = scale * log_uniform(rng, 7, 40), rng.uniform(0, np.pi)
+    rows, columns = np.indices((SIDE, SIDE), np.float32)
+    across = (rows * np.cos(angle) + columns * np.sin(angle)) * (2 * np.pi / length)
+    folds = np.sin(across + smooth_noise(rng, across.shape, 3 * length) * rng.uniform(0, 2))
+    shape = folds if rng.random() < 0.65 else smooth_noise(rng, across.shape, length / 2)
+    where = (smooth_noise(rng, across.shape, SIDE / 3) + 1).clip(0, 1)
+    return np.exp(shape * where * log_uniform(rng, 0.002, 0.05)).astype(np.float32)
+
+
+def _ideal_frame(rng: Generator, truth: np.ndarray, kind: str, side: int) -> np.ndarray:
+    usual = float(np.percentile(truth[::4, ::4], 40))
+
+    def sometimes(chance: float, low: float, high: float) -> float:
+        return log_uniform(rng, low, high) if rng.random() < chance else 0.0
+
+    if kind == "bicubic":
+        sensor = Sensor("bicubic" if rng.random() < 0.8 else "area")
+    elif kind == "noisy":
+        sensor = Sensor(
+            "area",
+            sometimes(0.15, 0.1, 0.5),
+            usual * log_uniform(rng, 0.002, 0.045),
+            outliers=sometimes(0.1, 0.002, 0.03),
+        )
+    else:
+        sensor = Sensor("point", step=usual * sometimes(0.1, 0.001, 0.01))
+    depth = sensor.capture(truth, (side, side), rng)
+    if kind == "point":
+        # Noise that is even, or that grows with depth up to a percent or two.
+        level = sometimes(0.7, 0.0001, 0.012) * np.minimum((depth / usual) ** rng.choice([-1, 0, 1]), 4)
+        depth = depth * (1 + level * (depth < 50 * usual) * rng.standard_normal(depth.shape, np.float32))
+        if rng.random() < 0.2:  # the shadows of a projector on either side
+            way, inverse = np.s_[:, :: rng.choice([-1, 1])], 1 / resize_nearest(truth, depth.shape)
+            at = np.arange(side) + inverse[way] / (np.ptp(inverse) + 1e-9) * log_uniform(rng, 4, 25)
+            depth[(at < np.maximum.accumulate(at, axis=1) - 0.5)[way]] = np.nan
+        elif side == SIDE and rng.random() < 0.3:  # scattered points
+            depth[rng.random(depth.shape) > log_uniform(rng, 0.005, 0.2)] = np.nan
+    return np.maximum(depth, 1e-3 * truth.min(), dtype=np.float32)
+
+
+def _delivered(rng: Generator, depth: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With more holes, whole millimetres, and a confidence that follows the real errors loosely."""
+    scale = len(truth) / len(depth)
+    if rng.random() < 0.2:
+        holed = np.where(
+            smooth_noise(rng, depth.shape, log_uniform(rng, 1, 60 / scale)) > rng.uniform(0.8, 2), np.nan, depth
+        )
+        depth = holed if (holed > 0).any() else depth
+    if rng.random() < 0.6:
+        millimetre = np.float32(np.nanpercentile(depth, 20) / log_uniform(rng, 500, 3000))
+        depth = np.rint(depth / millimetre).clip(1) * millimetre
+    confidence = np.ones_like(depth)
+    if rng.random() < 0.1:
+        doubtful = smooth_noise(rng, depth.shape, log_uniform(rng, 1, 8)) > rng.uniform(0.7, 2)
+        depth = depth * np.exp(doubtful * smooth_noise(rng, depth.shape, 1) * np.float32(log_uniform(rng, 0.002, 0.1)))
+        wrong = np.float32(doubtful | (np.abs(depth / resize_nearest(truth, depth.shape) - 1) > 0.03))
+        confidence = 1 - np.maximum(doubtful, cv2.GaussianBlur(wrong, (0, 0), 1.5) > 0.4) * np.float32(
+            rng.uniform(0.4, 0.95)
+        )
+    return np.nan_to_num(depth), (confidence * (depth > 0)).astype(np.float32)

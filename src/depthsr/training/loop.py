@@ -1,6 +1,7 @@
 """The one training loop, with checkpoints that resume."""
 
 import json
+import subprocess
 import time
 import zipfile
 from collections.abc import Callable
@@ -10,49 +11,69 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.random import Generator
+from torch import Tensor, nn
 
+import depthsr
 from depthsr._support.atomic import replacing
+from depthsr._support.threads import limit_opencv, thread_count
 from depthsr.learned.models import weights
-from depthsr.training.crops import Crops
 from depthsr.training.optimiser import Optimiser
 
 CHECKPOINT_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingStage:
     """What to train, on what, and for how long."""
 
-    network: Any  # a module with `loss(*crops(step))`, a `body` for the optimiser, and what `weights.save` needs
-    crops: Crops
+    network: nn.Module  # with what `weights.save` needs
+    batch: Callable[[int, Generator], list[Tensor]]  # for this step
+    loss: Callable[..., Tensor]  # of a batch's tensors
+    seed: int
     steps: int
     rate: float
     identity: dict[str, Any]  # what else a run must share with a checkpoint to resume from it
 
 
 def train(
-    course: Course, output: Path, device: str = "cpu", progress: Callable[[int, int], None] = lambda done, total: None
+    stage: TrainingStage,
+    output: Path,
+    device: str = "cpu",
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
     """Train, then write the weights to `output`. Run again after a stop, it goes on from the checkpoint beside it."""
     weights.check_device(device)
-    network = course.network.to(device, memory_format=torch.channels_last)
-    optimiser = Optimiser(network, course.rate)
+    limit_opencv()
+    torch.set_num_threads(thread_count())
+    torch.set_flush_denormal(True)  # the odds of a hopeless option reach them, and they are slow
+    network = stage.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = Optimiser(network, stage.rate)
     checkpoint = output.with_suffix(".checkpoint.npz")
-    identity = json.dumps({**course.identity, "steps": course.steps, "rate": course.rate}, sort_keys=True)
+    settings, source = {**stage.identity, "seed": stage.seed, "steps": stage.steps, "rate": stage.rate}, _source()
+    identity = json.dumps(settings, sort_keys=True)
     first = _resume(checkpoint, identity, optimiser) if checkpoint.exists() else 0
     _save(checkpoint, identity, optimiser, first)  # an unwritable folder should show now, not hours from now
     saved_at, halved = time.monotonic(), _has_bfloat16(device)
-    for step in range(first, course.steps):
-        batch = [part.to(device, part.dtype if halved else torch.float32) for part in course.crops(step)]
+    for step in range(first, stage.steps):
+        batch = [part.to(device) for part in stage.batch(step, np.random.default_rng([stage.seed, 2, step]))]
         with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=halved):
-            loss = network.loss(*batch)
-        optimiser.step(loss, step, course.steps)
+            loss = stage.loss(*batch)
+        optimiser.step(loss, step, stage.steps)
         if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
             _save(checkpoint, identity, optimiser, step + 1)
             saved_at = time.monotonic()
-        progress(step + 1, course.steps)
-    weights.save(network.to("cpu", memory_format=torch.contiguous_format), output)
+        progress(step + 1, stage.steps)
+    weights.save(network.to("cpu", memory_format=torch.contiguous_format), output, settings | source)
     checkpoint.unlink()
+
+
+def _source() -> dict[str, str | None]:
+    """The package's version and, in a clone, its commit."""
+    clone = Path(depthsr.__file__).parents[2]
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=12"]
+    commit = subprocess.check_output(command, cwd=clone, text=True).strip() if (clone / ".git").exists() else None
+    return {"version": depthsr.__version__, "commit": commit}
 
 
 def _has_bfloat16(device: str) -> bool:

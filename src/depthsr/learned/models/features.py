@@ -1,182 +1,165 @@
-"""What a network is shown, with no weights involved.
-
-Every depth feature is a difference divided by a local range, so units, offsets, wild readings and tiles take care
-of themselves. A small network ignores raw colour, so it is also shown what the colour says about depth.
+"""What the network is shown. Every depth feature is a ratio of nearby values, so neither the unit nor the rest of the
+frame matters, and a sky at 10¹⁰ m is just far away. Depth is inverted, since planes and stereo noise are even then.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from depthsr.learned.inputs import LAST, LATER, NOISE
 from depthsr.learned.models.cells import (
+    CELL,
     PIXELS,
-    Resampler,
-    channel_mean,
+    box,
+    dilate,
     dot,
-    highest,
-    local_mean,
-    lowest,
+    erode,
     neighbours,
-    to_cells,
+    pixel_unshuffle,
+    squash,
+    total,
 )
+from depthsr.learned.models.inpainting import TINY, guess
 
-DRAFT_FEATURES = 4  # the last ones: a flag and zeros, as ONNX Runtime's fast convolution needs a multiple of 4
-FLAT = 1e-4  # of the frame's spread: a smaller range counts as this one
+RESOLUTION = 1e-4  # relative differences of depth that are smaller than this mean nothing
+STEP = 0.04  # a relative difference that is usually a step
+LEAST_CONTRAST = 2.0  # grey levels
+
+
+class Inputs(NamedTuple):
+    """One frame as cells of the output's pixels."""
+
+    depth: Tensor  # of the nearest reading; 0 is missing
+    confidence: Tensor  # 0 where it is missing
+    interpolated: Tensor  # bilinear inverse depth; 0 with no reading in reach
+    guide: Tensor  # red, green and blue, from 0 to 255
+    scale: Tensor  # (N, 1, 1, 1): output pixels per reading
 
 
 class Anchors(NamedTuple):
-    """What the network's answer is built on, as cells."""
+    """What the output is built from. Per pixel: (N, 16, h, w); per cell: (N, 1, h, w)."""
 
-    bilinear: Tensor
-    nearest: Tensor
-    low: Tensor  # the lowest and the highest reading in 3×3 cells
-    high: Tensor
-    narrow: Tensor  # the range of depth in 3×3 cells, and in 7×7
-    wide: Tensor
-
-
-class Readings(NamedTuple):
-    """What the readings around a cell allow, for `bounded`."""
-
-    corners: list[Tensor]  # the four around each pixel
-    floor: Tensor  # the lowest and the highest in 13×13 cells
-    ceiling: Tensor
-    bend: Tensor  # their largest second difference
-    third_level: Tensor  # how far the closest ones lie inside the wider range
-    featureless: Tensor  # they change along one axis only, and the guide is blank
+    readings: Tensor  # per pixel, inverse depth; the cell's own where it is missing
+    interpolated: Tensor  # per pixel, inverse depth
+    cues: list[Tensor]  # per pixel: how near the photo says that it is, and its brightness
+    level: Tensor  # per cell, the logarithm of inverse depth
+    extremes: Tensor  # such logarithms: the lowest and highest in the cell, and within 3 and 7 cells
+    guesses: Tensor  # such logarithms, from across a hole
+    span: Tensor  # their range in the 3×3 neighbourhood
+    noise: Tensor
 
 
-def cue_count(thorough: bool) -> int:
-    """How many groups of 16 features, at the start, hint at a pixel's side of an edge."""
-    return 6 if thorough else 3
+def sample(depth: Tensor, confidence: Tensor, guide: Tensor) -> Inputs:
+    """(N, 1, h, w) depth, with 0 confidence where it is 0, and an (N, H, W, 3) guide 1, 2 or 4 times as large."""
+    size = guide.shape[1:3]
+    padding = [0, (CELL - size[1] % CELL) % CELL, 0, (CELL - size[0] % CELL) % CELL]
+    valid = confidence.ceil()
+
+    def cells(plane: Tensor) -> Tensor:
+        grown = F.pad(plane, padding, "replicate")
+        return pixel_unshuffle(grown.reshape(-1, *grown.shape[2:], 1))
+
+    nearest = (cells(F.interpolate(plane, size)) for plane in (depth, confidence))
+    spread, coverage = (F.interpolate(plane, size, mode="bilinear") for plane in (valid / (depth + (1 - valid)), valid))
+    colors = pixel_unshuffle(F.pad(guide, [0, 0, *padding, 0, 0])).float()
+    scale = torch.ones_like(depth[:, :, :1, :1]) * size[1] / depth.shape[3]
+    return Inputs(*nearest, cells(spread / (coverage + TINY)), colors, scale)
 
 
-def feature_count(thorough: bool) -> int:
-    return (cue_count(thorough) + 2) * PIXELS + 44 + NOISE + DRAFT_FEATURES
+def feature_count(windows: tuple[int, ...], detailed: bool) -> int:
+    return (3 + len(windows) + detailed) * PIXELS + 47 + len(windows) + 31 * detailed
 
 
-def wrongness(error: Tensor, at: Anchors) -> Tensor:
-    """From 0 to 1. It levels off, so a pixel in mid-air is as wrong as one on the other surface."""
-    return error / (error + 0.012 + 0.03 * at.wide)
+def describe(inputs: Inputs, windows: tuple[int, ...], detailed: bool) -> tuple[Tensor, Anchors]:
+    """Depth is regressed on colour over each of `windows`. The `detailed` features are worth less than the others."""
+    valid = inputs.confidence.ceil()
+    missing = 1 - valid
+    readings = valid / (inputs.depth + missing)
+    count = total(valid)
+    seen = count.clamp(max=1)
+    channels = inputs.guide.split(PIXELS, 1)
+    tones = [total(channel) / PIXELS for channel in channels]
+    tone, brightness = torch.cat(tones, 1), (tones[0] + tones[1] + tones[2]) / 3
+    guesses = guess(total(readings) / count.clamp(min=1), seen, brightness)
+    mean, unseen = guesses.filled, missing * guesses.filled
+    readings = readings + unseen
+    level, highest = mean.log(), readings.amax(1, keepdim=True).log()
+    lowest = (seen / (inputs.depth.amax(1, keepdim=True) + (1 - seen)) + (1 - seen) * mean).log()
+    extremes = [lowest, highest, erode(lowest, 3), dilate(highest, 3), erode(lowest, 7), dilate(highest, 7)]
+    wide = extremes[5] - extremes[4] + RESOLUTION
+    span = extremes[3] - extremes[2] + RESOLUTION + 0.03 * wide
+    own_span, across = span.clamp(max=2), guesses.candidates.log()
 
+    # Second differences at two spacings, and a fourth difference, tell noise from relief.
+    bend = box(level) - level
+    bends = torch.cat([bend - box(bend), bend, box(level, 7) - level], 1)
+    roughness = box(bends.abs()) + RESOLUTION / 4
+    noise = erode(box(roughness[:, :1]), 5)
 
-def describe(
-    depth: Tensor, samples: Tensor, guide: Tensor, rows: Tensor, columns: Tensor, traits: Tensor, thorough: bool
-) -> tuple[Tensor, Anchors, Readings]:
-    """Features, anchors and readings, all as cells.
+    luma = channels[0] + channels[1] + channels[2] - 3 * brightness
+    contrast = box(total(luma.abs())) / (3 * PIXELS) + LEAST_CONTRAST
+    luma = (luma * (0.2 / contrast)).tanh()
+    hints = [_color_hint(level, seen + 0.05, tone, channels, n, span if n == 3 else wide) for n in windows]
 
-    The arguments are those of `Prepared.window`.
-    """
-    resample = Resampler(rows, columns, depth.shape)
-    # One plane at a time, since each then stays in the cache, and none has to be split off again.
-    bilinear, *coarse_color = (resample.bilinear(plane).flatten(1, 2) for plane in (depth, *samples.split(1, 1)[1:4]))
-    nearest, confidence, bend = (resample.nearest(p).flatten(1, 2) for p in (depth, samples[:, :1], _bend(depth)))
-    color = to_cells(guide).unbind(1)
-
-    mean = channel_mean(nearest)
-    low, high = lowest(nearest.amin(1, keepdim=True), 3), highest(nearest.amax(1, keepdim=True), 3)
-    wide_low, wide_high = lowest(low, 5), highest(high, 5)
-    floor, ceiling = lowest(wide_low, 7), highest(wide_high, 7)
-    wide = wide_high - wide_low + FLAT
-    narrow = high - low + 0.05 * wide
-
-    detail = [fine - coarse for fine, coarse in zip(color, coarse_color, strict=True)]
-    slopes, fit = _regress(channel_mean(bilinear), [channel_mean(plane) for plane in coarse_color], narrow)
-    luma, chroma = _opponents(detail)
-    contrast = local_mean(channel_mean(luma.abs())) + 0.015
-    per_pixel = [
-        (bilinear - mean) * (2 / narrow),
-        dot(detail, (slopes * 2).split(1, 1)).clamp(-2, 2),
-        luma * (0.5 / contrast),
+    offsets, steps = readings - mean, neighbours(level) - level
+    features = [
+        (offsets * (3 / (own_span * mean))).clamp(-3, 3),
+        inputs.confidence - 1,
+        luma,
+        *(hint for hint, _ in hints),
+        steps * (2 / span),
+        _color_steps(tones, 1),
+        torch.cat([across - level, extremes[4] - level, extremes[5] - level], 1).mul(3 / wide.clamp(max=0.4)).tanh(),
+        squash(guesses.distances, 3),
+        squash((guesses.brightness - brightness).abs(), 10),
+        bends / roughness * 0.5,
+        (roughness / span).log() * 0.4 + 1,
+        torch.cat([wide / span, span / STEP, noise / (0.02 * STEP), contrast / 6], 1).log() * 0.4,
+        *(fit for _, fit in hints),
+        squash(brightness - box(brightness, 7), 12),
+        brightness / 128 - 1,
+        (inputs.scale - 2) / 2 + torch.zeros_like(mean),
     ]
-    sampled = torch.cat([depth, samples[:, 4:]], 1) if thorough else depth
-    corners = [(corner.unbind(1), closeness) for corner, closeness in resample.corners(sampled)]
-    if thorough:
-        matched = _joint_bilateral(corners, color, contrast)
-        per_pixel += [(matched - bilinear) * (3 / narrow), *(part / contrast for part in chroma)]
-    per_pixel += [(nearest - mean) * (2 / narrow), confidence * resample.closeness() * 2 - 1]
-
-    bend = highest(bend.amax(1, keepdim=True), 5)
-    around, noise = neighbours(mean, 3) - mean, traits[:, NOISE : NOISE + 1, None, None]
-    is_draft = (1 - traits[:, LAST : LAST + 1]) * (2 - traits[:, LATER : LATER + 1])  # the first pass of several
-    of_frame = F.pad(torch.cat([traits[:, :NOISE], is_draft], 1), (0, DRAFT_FEATURES - 1))
-    per_cell = [
-        around * (2 / narrow),
-        (neighbours(mean, 5) - mean) * (2 / wide),
-        (torch.cat([low, high], 1) - mean) * (2 / narrow),
-        (torch.cat([wide_low, wide_high], 1) - mean) * (2 / wide),
-        torch.log(torch.cat([narrow, wide, bend + 0.01 * wide], 1) / (ceiling - floor + FLAT)) * 0.5 + 0.5,
-        torch.log(noise / narrow + 0.003) * 0.5 + 2,
-        torch.log(contrast) + 3,
-        fit,
-        of_frame[:, :, None, None] + torch.zeros_like(mean),
-    ]
-    anchors = Anchors(bilinear, nearest, low, high, narrow, wide)
-    across, down = (highest(around[:, n : n + 1].abs(), 5) for n in (5, 7))
-    readings = Readings(
-        corners=[corner[0] for corner, _ in corners],
-        floor=floor,
-        ceiling=ceiling,
-        bend=bend,
-        third_level=torch.minimum(low - wide_low, wide_high - high),
-        featureless=(torch.minimum(across, down) < 0.01 * wide) & (contrast < 0.02),
+    if detailed:
+        depth_steps = neighbours(1 / mean) * mean - 1  # some sensors blur depth, not its inverse
+        features += [
+            squash(offsets, (4 * noise + 0.03 * own_span.clamp(max=STEP)) * mean),
+            squash(steps, 6 * noise),
+            depth_steps * (2 / (depth_steps.abs().amax(1, keepdim=True) + 0.1 * own_span)),
+            _color_steps(tones, 3),
+            squash(tone - box(tone, 7), 12),
+            squash(highest - lowest, span),
+        ]
+    interpolated = inputs.interpolated * valid + unseen
+    cues = [*(hint for hint, _ in hints), luma]
+    return torch.cat(features, 1), Anchors(
+        readings, interpolated, cues, level, torch.cat(extremes, 1), across, span, noise
     )
-    return torch.cat(per_pixel + per_cell, 1), anchors, readings
 
 
-def _bend(depth: Tensor) -> Tensor:
-    """The largest second difference at each reading: 0 on a plane."""
-    along, down = depth[..., 1:] - depth[..., :-1], depth[:, :, 1:] - depth[:, :, :-1]
-    along, down = (along[..., 1:] - along[..., :-1]).abs(), (down[:, :, 1:] - down[:, :, :-1]).abs()
-    return torch.maximum(F.pad(along, (1, 1, 0, 0), "replicate"), F.pad(down, (0, 0, 1, 1), "replicate"))
+def _color_steps(tones: list[Tensor], dilation: int) -> Tensor:
+    red, green, blue = ((neighbours(tone, dilation) - tone).abs() for tone in tones)
+    return 1 - 60 / (red + green + blue + 30)
 
 
-def _opponents(color: Sequence[Tensor]) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-    red, green, blue = color
-    luma = (red + green + blue) * (1 / 3)
-    return luma, (red - luma, blue - luma)
+def _color_hint(
+    level: Tensor, weights: Tensor, tone: Tensor, channels: tuple[Tensor, ...], window: int, span: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Regress depth on colour, as the guided filter does. Gives each pixel's height, and the share that is explained.
 
+    The channels share one variance, which is exact at an edge between two colours.
+    """
+    mass = box(weights, window)
 
-def _regress(depth: Tensor, color: Sequence[Tensor], spread: Tensor) -> tuple[Tensor, Tensor]:
-    """Ridge regression of depth / spread on RGB in each 3×3 window: three slopes, and the share that they explain."""
-    around = neighbours(depth, 3)
-    around = (around - channel_mean(around)) / spread
-    shades = [neighbours(plane, 3) for plane in color]
-    r, g, b = (shade - channel_mean(shade) for shade in shades)
+    def mean(values: Tensor) -> Tensor:
+        return box(values * weights, window) / mass
 
-    def moment(first: Tensor, second: Tensor) -> Tensor:
-        return channel_mean(first * second)
-
-    rr, gg, bb, rg, rb, gb = (moment(*pair) for pair in ((r, r), (g, g), (b, b), (r, g), (r, b), (g, b)))
-    ridge = 0.02 * (rr + gg + bb) + 1e-4
-    rr, gg, bb = rr + ridge, gg + ridge, bb + ridge
-    dr, dg, db = moment(around, r), moment(around, g), moment(around, b)
-    # Cramer's rule, as ONNX has no solver.
-    c_rr, c_rg, c_rb = gg * bb - gb * gb, rb * gb - rg * bb, rg * gb - rb * gg
-    c_gg, c_gb, c_bb = rr * bb - rb * rb, rg * rb - rr * gb, rr * gg - rg * rg
-    numerators = [
-        c_rr * dr + c_rg * dg + c_rb * db,
-        c_rg * dr + c_gg * dg + c_gb * db,
-        c_rb * dr + c_gb * dg + c_bb * db,
-    ]
-    slopes = torch.cat(numerators, 1) / (rr * c_rr + rg * c_rg + rb * c_rb)
-    explained = (slopes * torch.cat([dr, dg, db], 1)).sum(1, keepdim=True) / (moment(around, around) + 1e-4)
-    return slopes, 2 * explained
-
-
-def _joint_bilateral(
-    corners: list[tuple[tuple[Tensor, ...], Tensor]], color: Sequence[Tensor], contrast: Tensor
-) -> Tensor:
-    """Each pixel as a blend of the four readings around it, favouring those of its own colour."""
-    tolerance = 0.5 * contrast * contrast
-    total = weights = torch.zeros_like(tolerance)
-    for (reading, *shade), closeness in corners:
-        difference = [theirs - own for theirs, own in zip(shade, color, strict=True)]
-        likeness = tolerance / (dot(difference, difference) + tolerance)
-        weight = closeness * likeness * likeness
-        total, weights = total + weight * reading, weights + weight
-    return total / weights
+    # Centring first keeps float32 exact enough for the products.
+    level, tone = level - box(level, 2 * window + 1), tone - 128
+    centre, height = mean(tone), mean(level)
+    variance = (mean(total(tone.square())) - total(centre.square())).clamp(min=0) + 3 * LEAST_CONTRAST**2
+    covariance = mean(tone * level) - centre * height
+    slopes = covariance / variance * (4 / span)
+    fit = total(covariance.square()) / variance / ((mean(level.square()) - height.square()).abs() + (0.05 * span) ** 2)
+    return (dot(slopes.split(1, 1), channels) - total(slopes * (centre + 128))).tanh(), fit * 2 - 1

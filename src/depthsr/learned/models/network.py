@@ -1,128 +1,147 @@
-"""The single-frame network: it proposes four surfaces at each pixel, and chooses between them."""
+"""The single-frame network. It never draws depth: it weighs readings into smooth layers, and picks one per pixel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from depthsr.learned.inputs import prepare
-from depthsr.learned.models.bounds import bounded
-from depthsr.learned.models.cells import PIXELS, dot, from_cells
-from depthsr.learned.models.features import DRAFT_FEATURES, Anchors, cue_count, describe, feature_count, wrongness
-from depthsr.learned.models.unet import Residual, UNet
+from depthsr.learned.models.cells import CELL, PIXELS, bilinear, dilate, dot, erode, neighbours, squash, total
+from depthsr.learned.models.features import RESOLUTION, STEP, Anchors, Inputs, describe, feature_count, sample
+from depthsr.learned.models.picks import Prediction, pick
+from depthsr.learned.models.unet import Readout, Residual, UNet
+from depthsr.learned.weights_file import FRAME_INPUTS, FRAME_OUTPUTS
+
+LOGIT_GAIN = 3.0  # sharp choices need large logits, which small weights reach sooner this way
+LARGEST_RATIO = 4.0  # between cells that are interpolated
 
 
 @dataclass(frozen=True)
 class Design:
-    thorough: bool  # whether it sees the costlier colour features, and takes a second look at its own answer
     widths: tuple[int, ...]
     blocks: tuple[tuple[int, int], ...]
+    windows: tuple[int, ...]  # in cells, over which depth is regressed on colour
+    dilations: tuple[int, ...]  # of the smoothing steps
+    detailed: bool  # more features, and one more block that sees the smoothed surface
 
 
 DESIGNS = {
-    "learned": Design(True, (48, 64, 64), ((1, 1), (1, 1), (1, 0))),
-    "fast": Design(False, (32, 32, 32), ((0, 1), (1, 0), (1, 0))),
+    "learned": Design((48, 64, 96, 96), ((1, 1), (1, 1), (1, 1), (1, 1)), (3, 7), (1, 2, 4, 2, 1), True),
+    "fast": Design((32, 32, 48, 48), ((0, 1), (1, 0), (1, 1), (1, 0)), (5,), (4, 2, 1), False),
 }
 
 
-class Choice(NamedTuple):
-    surfaces: list[Tensor]
-    shares: list[Tensor]
-    result: Tensor
-
-
-class Head(nn.Module):
-    """The surfaces are the smooth one, the lowest and the highest nearby, and the nearest reading, each corrected."""
-
-    def __init__(self, width: int, cues: int) -> None:
-        super().__init__()
-        self.cues = cues
-        self.offsets = nn.Conv2d(width, 4 * PIXELS, 1)
-        self.votes = nn.Conv2d(width, 3 * PIXELS, 1)
-        self.gates = nn.Conv2d(width, 2 * cues, 1)
-        for parameter in self.parameters():
-            nn.init.zeros_(parameter)
-
-    def forward(self, hidden: Tensor, features: Tensor, at: Anchors) -> Choice:
-        # The cues bypass the network, which only says how far to trust each in each cell.
-        cues = [features[:, n * PIXELS : (n + 1) * PIXELS].float() for n in range(self.cues)]
-        gates = self.gates(hidden).float().split(1, 1)
-        upward, shading = (dot(gates[n::2], cues) for n in (0, 1))
-        offsets, votes = _per_pixel(self.offsets, hidden), _per_pixel(self.votes, hidden)
-        narrow, wide = at.narrow / 4, at.wide / 4
-        surfaces = [
-            at.bilinear + narrow * (offsets[0] + shading),
-            at.low + wide * offsets[1],
-            at.high + wide * offsets[2],
-            at.nearest + narrow * offsets[3],
-        ]
-        odds = [torch.exp((2 * vote - 1).clamp(-30, 30)) for vote in (votes[0] - upward, votes[1] + upward, votes[2])]
-        smooth_share = 1 / (1 + odds[0] + odds[1] + odds[2])
-        shares = [smooth_share, *(smooth_share * each for each in odds)]
-        return Choice(surfaces, shares, dot(shares, surfaces))
-
-
-def _per_pixel(layer: nn.Conv2d, hidden: Tensor) -> list[Tensor]:
-    """The layer's output as separate images. Splitting the weights costs nothing, and splitting the output a copy."""
-    assert layer.bias is not None
-    parts = zip(layer.weight.split(PIXELS), layer.bias.split(PIXELS), strict=True)
-    return [F.conv2d(hidden, weight, bias).float() for weight, bias in parts]
-
-
 class Network(nn.Module):
-    kind = "frame"
+    kind, outputs = "frame", FRAME_OUTPUTS
 
     def __init__(self, design: Design) -> None:
         super().__init__()
-        self.design, width = design, design.widths[0]
-        self.stem = nn.Conv2d(feature_count(design.thorough), width, 1)
-        nn.init.zeros_(self.stem.weight[:, -DRAFT_FEATURES:])  # until the second course, a draft is like any pass
-        self.body = nn.ModuleList([UNet(design.widths, design.blocks)])
-        self.head = Head(width, cue_count(design.thorough))
-        if design.thorough:
-            self.feedback = nn.Conv2d(PIXELS, width, 3, padding=1)
-            self.body.append(Residual(width))
+        self.design, width, steps, cues = design, design.widths[0], len(design.dilations), len(design.windows) + 1
+        self.stem = nn.Conv2d(feature_count(design.windows, design.detailed), width, 1)
+        self.body = UNet(design.widths, design.blocks, width - 16)
+        if design.detailed:
+            self.feedback, self.last = nn.Conv2d(11, width, 1), Residual(width, width - 16)
 
-    def choices(self, features: Tensor, at: Anchors) -> list[Choice]:
-        hidden = self.body[0](self.stem(features))
-        first = self.head(hidden, features, at)
-        if not self.design.thorough:
-            return [first]
-        disagreement = (first.result - at.nearest) * (3 / at.narrow)
-        return [first, self.head(self.body[1](hidden + self.feedback(disagreement)), features, at)]
+        def logits(*starts: Sequence[float]) -> Readout:
+            return Readout(width, starts, LOGIT_GAIN)
 
-    def forward(
-        self, depth: Tensor, samples: Tensor, guide: Tensor, rows: Tensor, columns: Tensor, traits: Tensor
-    ) -> Tensor:
-        """(N, H, W) depth from the arrays of `Prepared.window`."""
-        features, at, readings = describe(depth, samples, guide, rows, columns, traits, self.design.thorough)
-        return from_cells(bounded(self.choices(features, at)[-1].result, at, readings, traits, self.design.thorough))
+        self.choice = logits([1.0] + [0.0] * 12, [0.0, 3.0] + [0.0] * steps)
+        self.kernels = logits(*[[0.0] * 4 + [2.0] + [0.0] * 4] * steps)
+        self.layers = logits([0.0] * 15, [0.0] * 15, [-4.5, 4.5, 0, 0, 0, 0, 0, 1.5, 0, -2, -1, -1])
+        self.picks = logits([0.0] * PIXELS, [1.0] * PIXELS, [-1.5] * PIXELS, [2.0, 0.6] + [0.0] * (cues + 2))
+        self.residual = Readout(width, [[0.0] * PIXELS])
+        self.confidence = logits([2.0] * PIXELS, [0.0, 0.0])
 
-    def graph_inputs(self) -> tuple[dict[str, Tensor], dict[str, list[int]]]:
-        """Inputs to trace the graph with, and their axes that may have any length."""
-        window = prepare(np.ones((12, 20), np.float32), (48, 80)).window(slice(0, 48), slice(0, 80))
-        free_axes = {"depth": [2, 3], "samples": [2, 3], "guide": [1, 2], "rows": [0], "columns": [0]}
-        return {name: torch.from_numpy(array) for name, array in window.items()}, free_axes
+    def example_inputs(self) -> dict[str, Tensor]:
+        depth, guide = torch.ones(1, 1, 41, 45), torch.ones(1, 82, 90, 3, dtype=torch.uint8)
+        return dict(zip(FRAME_INPUTS, (depth, depth.clone(), guide), strict=True))
 
-    def loss(
-        self,
-        features: Tensor,
-        truth: Tensor,
-        weight: Tensor,
-        square_weight: Tensor,
-        strictness: Tensor,
-        *anchors: Tensor,
-    ) -> Tensor:
-        at = Anchors(*anchors)
-        *drafts, final = self.choices(features, at)
-        error = (final.result - truth).abs()
-        # A softmax that has saturated passes no gradient through the error, but does through the likelihood.
-        width = 0.08 * at.wide
-        fits = [torch.exp(-((surface - truth).abs() / width).clamp(max=12)) for surface in final.surfaces]
-        surprise = -torch.log(dot(final.shares, fits) + 1e-9) * width
-        linear = error + 0.3 * (surprise + sum((draft.result - truth).abs() for draft in drafts))
-        root_mean_square = ((error * error * square_weight).mean((1, 2, 3)) + 1e-4).sqrt().mean()
-        return (linear * weight + wrongness(error, at) * strictness).mean() + root_mean_square
+    def describe(self, inputs: Inputs) -> tuple[Tensor, Anchors]:
+        return describe(inputs, self.design.windows, self.design.detailed)
+
+    def predict(self, features: Tensor, at: Anchors) -> Prediction:
+        hidden = self.body(self.stem(features))
+        field = self._smooth(hidden, at)
+        level = field.log()
+        steps = neighbours(level) - level
+        if self.design.detailed:
+            change = level - at.level
+            seen = torch.cat([squash(steps, 0.3 * at.span), squash(change, 3 * at.noise), squash(change, STEP)], 1)
+            hidden = self.last(hidden + self.feedback((seen * 2).contiguous(memory_format=torch.channels_last)))
+
+        far_logits, near_logits, controls = self.layers(hidden)
+        far_lean, near_lean, *moves, lift, own_stop, layer_stop, sharpness, reach, rim = controls.split(1, 1)
+        options, span = torch.cat([steps, at.extremes - level], 1), at.span.clamp(max=1)
+        heights = (options * (1.5 / at.span)).tanh().detach()
+        far = field * _layer(options, far_logits + far_lean * heights, moves[0], moves[1] * span)
+        near = field * _layer(options, near_logits + near_lean * heights, moves[2], moves[3] * span)
+        smooth = _enlarge(field * (1 + (lift * at.noise).clamp(-0.5, 0.5)), at.span * _exp(own_stop))
+        stop = at.span * _exp(layer_stop)
+
+        # Finer relief than a cell's comes from the readings, and from the network.
+        detail, (residual,) = (at.interpolated / smooth).clamp(max=2) - 1, self.residual(hidden)
+        surface = smooth * (1 + detail * sharpness.sigmoid() + residual * (span * reach.sigmoid())).clamp(min=0.1)
+        rounded = (1 + residual * (span.clamp(max=2 * STEP) * rim.sigmoid())).clamp(min=0.1)
+
+        # The cues bypass the body, which only says how far to trust each in each cell.
+        side, flat, keep, controls = self.picks(hidden)
+        *trust, flat_trust, keep_apart, keep_near = controls.split(1, 1)
+        gap = (near - far).abs() + RESOLUTION * field
+        height = ((at.interpolated - (near + far) / 2) * (2 / gap)).clamp(-1.5, 1.5).detach()
+        apart = (detail * (3 / span)).tanh().detach()
+        side, distance = side + dot(trust, [height, *at.cues]), apart.abs()
+        margin = (side.abs() * 0.4).tanh().detach()
+        logits = [side, flat + flat_trust * margin, keep + keep_apart * distance + keep_near * apart]
+
+        confidence, controls = self.confidence(hidden)
+        confidence = confidence + dot(controls.split(1, 1), [margin, distance])
+        layers = (_enlarge(layer, stop) * rounded for layer in (far, near))
+        return Prediction([*layers, surface, at.readings], logits, confidence)
+
+    def _smooth(self, hidden: Tensor, at: Anchors) -> Tensor:
+        """Choose a value for each cell, then spread values along learned affinities (CSPN: Cheng et al., 2018)."""
+        logits, controls = self.choice(hidden)
+        lean, loyalty, *stops = controls.split(1, 1)
+        options = torch.cat([at.level, at.extremes, at.guesses], 1) - at.level
+        heights = (options * (1.5 / at.span)).tanh()
+        odds = _exp(logits + lean * heights - loyalty * heights.abs())
+        field, span = (at.level + total(options * odds) / total(odds)).exp(), at.span.clamp(max=0.5)
+        for dilation, kernel, stop in zip(self.design.dilations, self.kernels(hidden), stops, strict=True):
+            steps = (neighbours(field, dilation) / field - 1).clamp(max=LARGEST_RATIO)
+            away = steps.detach() * (_exp(stop) / span)
+            weights = _exp(kernel) / (1 + away * away)
+            field = field * (1 + total(steps * weights) / total(weights)).clamp(min=1 / LARGEST_RATIO)
+        return field
+
+    def forward(self, depth: Tensor, confidence: Tensor, guide: Tensor) -> tuple[Tensor, Tensor]:
+        """The arguments of `sample`, to (N, 1, H, W) depth and its confidence."""
+        features, at = self.describe(sample(depth, confidence, guide))
+        prediction = self.predict(features, at)
+        # No overshoot: nothing is nearer or farther than all the readings around it.
+        low = torch.minimum(erode(at.extremes[:, 4:5], 9), at.guesses.amin(1, keepdim=True)).exp()
+        high = torch.maximum(dilate(at.extremes[:, 5:], 9), at.guesses.amax(1, keepdim=True)).exp()
+        result = 1 / torch.minimum(torch.maximum(pick(prediction), low), high)
+        height, width = guide.shape[1:3]
+        result, sure = (F.pixel_shuffle(cells, CELL) for cells in (result, prediction.confidence.sigmoid()))
+        return result[:, :, :height, :width], sure[:, :, :height, :width]
+
+
+def _exp(logits: Tensor) -> Tensor:
+    return logits.clamp(-30, 30).exp()
+
+
+def _layer(options: Tensor, logits: Tensor, shift: Tensor, nudge: Tensor) -> Tensor:
+    """A ratio: the weighted mean of the options, which may be moved by about their spread, to undo a sensor's blur."""
+    odds = _exp(logits)
+    mass = total(odds)
+    mean = total(options * odds) / mass
+    spread = (total((options - mean).abs() * odds) / mass).clamp(max=0.5)
+    return (mean + (0.6 * shift * spread + 0.03 * nudge).clamp(-2, 2)).exp()
+
+
+def _enlarge(values: Tensor, stop: Tensor) -> Tensor:
+    """Bilinear between cells, except across a step that is well over `stop`."""
+    steps = (neighbours(values) / values - 1).clamp(max=LARGEST_RATIO)
+    away = (steps / stop).clamp(-100, 100).square()
+    return values * (1 + bilinear(steps / (1 + away * away)))

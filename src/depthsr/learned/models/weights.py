@@ -3,53 +3,77 @@
 import io
 import json
 import warnings
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 
 from depthsr._support.atomic import replacing
-from depthsr._support.extras import require
 from depthsr.learned.models.network import Design, Network
+from depthsr.learned.models.pipeline import After, Before
 from depthsr.learned.weights_file import (
+    DOMAIN,
     FORMAT_KEY,
     FORMAT_VERSION,
     KIND_KEY,
+    STEPS,
     Graph,
-    check_format,
     gpu_number,
-    not_weights,
+    read_current,
 )
 
-onnx = require("onnx", "torch", "Reading and writing weights in PyTorch")
-DESIGN_KEY = "depthsr_design"
+DESIGN_KEY, TRAINING_KEY = "depthsr_design", "depthsr_training"
+OPSET = 18
 
 
-def save(network: Network, path: Path) -> None:
-    """Export `network`, which gives its `kind`, its `design`, and `graph_inputs()` to trace it with."""
-    inputs, free_axes = network.graph_inputs()
-    with warnings.catch_warnings(action="ignore"):  # the tracing exporter is deprecated, but makes the faster graph
-        torch.onnx.export(
-            network,
-            tuple(inputs.values()),
-            exported := io.BytesIO(),  # type: ignore[arg-type]
-            input_names=list(inputs),
-            dynamic_axes=free_axes,
-            opset_version=18,
-            do_constant_folding=False,  # it would rename the weights
-            dynamo=False,
-        )
-    model = onnx.load_from_string(exported.getvalue())
+def save(network: Any, path: Path, training: dict[str, Any]) -> None:
+    """Export a module that has a `kind`, a `design`, `outputs`, and `example_inputs()` to trace it with."""
+    inputs = network.example_inputs()
+    model = _trace(network, list(inputs.values()), list(inputs), network.outputs)
     _halve(model.graph, network.state_dict())
-    metadata = {FORMAT_KEY: FORMAT_VERSION, KIND_KEY: network.kind, DESIGN_KEY: json.dumps(asdict(network.design))}
-    onnx.helper.set_model_props(model, metadata)
+    if isinstance(network, Network):
+        model.functions.extend(_steps())
+        model.opset_import.append(onnx.helper.make_opsetid(DOMAIN, 1))
+    described = {DESIGN_KEY: json.dumps(asdict(network.design)), TRAINING_KEY: json.dumps(training)}
+    onnx.helper.set_model_props(model, {FORMAT_KEY: str(FORMAT_VERSION), KIND_KEY: network.kind, **described})
     with replacing(path) as partial:
         partial.write_bytes(model.SerializeToString())
 
 
-def _halve(graph: "onnx.GraphProto", state: dict[str, Tensor]) -> None:  # type: ignore[name-defined]
+def _trace(module: nn.Module, example: Sequence[Tensor], inputs: Sequence[str], outputs: Sequence[str]) -> Any:
+    """Any axis of the example that is longer than 32 may have another length when the graph runs."""
+    axes = [[axis for axis, length in enumerate(tensor.shape) if length > 32] for tensor in example]
+    with warnings.catch_warnings(action="ignore"):  # the tracing exporter is deprecated, but makes the faster graph
+        torch.onnx.export(
+            module,
+            tuple(example),
+            exported := io.BytesIO(),  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_axes=dict(zip(inputs, axes, strict=True)),
+            opset_version=OPSET,
+            do_constant_folding=False,  # it would rename the weights
+            dynamo=False,
+        )
+    return onnx.load_from_string(exported.getvalue())
+
+
+def _steps() -> list[onnx.FunctionProto]:
+    depth, guide = torch.ones(40, 50), torch.ones(200, 250, 3, dtype=torch.uint8)
+    examples = {Before: (depth, guide), After: (depth[None, None], torch.ones(1, 1, 1, 1), guide)}
+    functions = []
+    for step, example in examples.items():
+        model = _trace(step(), example, *(names := STEPS[step.__name__]))
+        functions.append(onnx.helper.make_function(DOMAIN, step.__name__, *names, model.graph.node, model.opset_import))
+    return functions
+
+
+def _halve(graph: onnx.GraphProto, state: dict[str, Tensor]) -> None:
     """Store each weight as fp16, behind a cast that ONNX Runtime folds away as it loads."""
     # The exporter shares equal weights through Identity nodes, which the casts replace.
     nodes = [node for node in graph.node if node.output[0] not in state]
@@ -60,39 +84,24 @@ def _halve(graph: "onnx.GraphProto", state: dict[str, Tensor]) -> None:  # type:
     graph.node.extend(nodes)
 
 
-def read(path: Path, kind: str) -> tuple[dict, dict[str, Tensor]]:
-    """A weights file's design and its state dictionary."""
-    from google.protobuf.message import DecodeError
-
-    try:
-        model = onnx.load_from_string(path.read_bytes())
-    except DecodeError as error:
-        raise not_weights(path) from error
-    metadata = {entry.key: entry.value for entry in model.metadata_props}
-    check_format(path, metadata, kind)
-    state = {
-        weight.name.removesuffix(".half"): torch.tensor(np.frombuffer(weight.raw_data, "<f2")).reshape(*weight.dims)
-        for weight in model.graph.initializer
-    }
-    return json.loads(metadata[DESIGN_KEY]), state
-
-
 def load(path: Path) -> Network:
-    design, state = read(path, Network.kind)
-    network = Network(Design(**design))
-    network.load_state_dict(state)
+    model, metadata = read_current(path, Network.kind)
+    network = Network(Design(**json.loads(metadata[DESIGN_KEY])))
+    halves = model.graph.initializer
+    network.load_state_dict({w.name.removesuffix(".half"): torch.tensor(onnx.numpy_helper.to_array(w)) for w in halves})
     return network
 
 
-def as_graph(network: nn.Module) -> Graph:
+def as_graph(network: Network) -> Graph:
     """Stand in for the ONNX graph of `network`, on the device that holds it."""
     device = next(network.parameters()).device
 
-    def run(inputs: dict[str, np.ndarray]) -> np.ndarray:
+    def run(inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
         with torch.inference_mode():
-            return network(*(torch.from_numpy(array).to(device) for array in inputs.values())).cpu().numpy()
+            outputs = network(*(torch.tensor(array, device=device) for array in inputs.values()))
+        return [output.cpu().numpy() for output in outputs]
 
-    return run
+    return Graph(run, FORMAT_VERSION)
 
 
 def check_device(device: str) -> None:

@@ -1,0 +1,50 @@
+"""The steps before and after the network, in PyTorch: for `depthsr.torch`, and for the exported graph."""
+
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from depthsr.learned.resampling import EXTREME, positive_offset, resample, working_scale
+
+
+def prepare(depth: Tensor, confidence: Tensor, guide: Tensor, size: tuple[int, int]) -> tuple[Tensor, ...]:
+    """The network's three inputs for an output of this size, and the offset that was added to the depth.
+
+    Depth and confidence are (N, 1, h, w). The guide is (N, 3, H, W), of any size, from 0 to 255.
+    """
+    valid = (depth != 0) & (depth.abs() < torch.inf) & (confidence > 0)
+    depth = torch.where(valid, depth, 0).clamp(-EXTREME, EXTREME)
+    least, most = (sign * torch.where(valid, sign * depth, EXTREME).amin((2, 3), keepdim=True) for sign in (1, -1))
+    offset = positive_offset(least, most).detach()
+    confidence = torch.where(valid, confidence, 0)
+    confidence = confidence / confidence.amax((2, 3), keepdim=True)
+
+    scale = working_scale(depth.shape[3], size[1])
+    height, width = depth.shape[2] * scale, depth.shape[3] * scale
+    # A mean over whole blocks stands in for resizing by area, which ONNX lacks.
+    block = (guide.shape[3] + width - 1) // width
+    blocks = F.interpolate(guide, (height * block, width * block), mode="bilinear")
+    colors = blocks.reshape(-1, 3, height, block, width, block).mean((3, 5)).permute(0, 2, 3, 1)
+    return (depth + offset).clamp(min=1 / EXTREME) * valid, confidence, colors.round().byte(), offset
+
+
+def finish(estimate: Tensor, offset: Tensor, size: tuple[int, int]) -> Tensor:
+    """The network's depth at the output's size, in the caller's values."""
+    resized = (size[0] != estimate.shape[2]) | (size[1] != estimate.shape[3])
+    dilate = partial(F.max_pool2d, kernel_size=3, stride=1, padding=1)
+    return resample(estimate, partial(F.interpolate, size=size, mode="bilinear"), dilate, resized) - offset
+
+
+class Before(torch.nn.Module):
+    """`prepare`, for the exported graph's (h, w) depth and (H, W, 3) guide."""
+
+    def forward(self, depth: Tensor, guide: Tensor) -> tuple[Tensor, ...]:
+        depth, size = depth[None, None], (guide.shape[0], guide.shape[1])
+        return prepare(depth, torch.ones_like(depth), guide.permute(2, 0, 1)[None].float(), size)
+
+
+class After(torch.nn.Module):
+    def forward(self, estimate: Tensor, offset: Tensor, guide: Tensor) -> Tensor:
+        return finish(estimate, offset, (guide.shape[0], guide.shape[1]))[0, 0]

@@ -1,0 +1,94 @@
+"""What a prediction costs. Errors are shares of the depth."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from depthsr.learned.models.cells import CELL, dilate, erode, relative
+from depthsr.learned.models.picks import Prediction
+from depthsr.training.crops import Targets
+
+TOLERANCE = 0.03  # the confidence is the chance of a smaller error
+FOCAL = 500.0  # pixels: turns slopes into angles
+LEAST_ERROR = 0.003  # a crop that interpolation gets nearly right must not drown the rest
+
+
+@dataclass(frozen=True)
+class LossWeights:
+    """Beside the absolute error, which is divided by the baseline's mean error on the crop."""
+
+    logarithm: float = 0.1  # of the error, so that small ones count too
+    square: float = 0.3  # only for blurred readings; from points, it would reward mid-air
+    flying: float = 1.5
+    far_flying: float = 0.3  # the logarithm of the way to a true surface, which still has a slope in mid-air
+    own_side: float = 0.5  # what each layer pays for its side of a step, picked or not
+    normals: float = 1.5
+    calibration: float = 0.3
+    tie: float = 0.15  # the smooth surface wins by this much, or planes would crack
+
+
+def prediction_loss(
+    prediction: Prediction,
+    baseline: Tensor,
+    targets: Targets,
+    weights: LossWeights = LossWeights(),  # noqa: B008
+) -> Tensor:
+    """Each candidate pays for its error where it is picked, and each choice for what the worse candidate would cost.
+
+    The choices are logistic regressions, weighted by that regret. Unlike an expected cost, they never saturate.
+    """
+    truth, weight, blurred = targets
+    known = weight.clamp(max=1)
+    # Data sets that are blurred hold disparity or grey levels, whose errors count alike at any value.
+    stakes = torch.lerp(torch.ones_like(truth), (truth.mean((1, 2, 3), keepdim=True) / truth).clamp(max=4), blurred)
+    plain = relative(baseline, truth).abs() * known * stakes
+    usual = plain.mean((1, 2, 3), keepdim=True) + LEAST_ERROR
+    square_gain = weights.square * blurred / (plain.square().mean((1, 2, 3), keepdim=True) + 10 * LEAST_ERROR**2)
+    lowest, highest = truth.amin(1, keepdim=True), truth.amax(1, keepdim=True)
+    farthest, nearest = erode(lowest, 3), dilate(highest, 3)
+
+    def cost(candidate: Tensor) -> Tensor:
+        error = relative(candidate, truth).abs()
+        aloft = torch.minimum(error, torch.minimum(*((candidate / each - 1).abs() for each in (farthest, nearest))))
+        spread, staked = 1 + (aloft / TOLERANCE).square(), error * stakes
+        flying = (weights.flying * (1 - 1 / spread) + weights.far_flying * spread.log()) * (1 - 0.8 * blurred)
+        small = weights.logarithm * torch.log(1 + error / LEAST_ERROR)
+        return staked * (1 / usual + square_gain * staked) + small + flying
+
+    costs = list(map(cost, prediction.candidates))
+    step, own_step = relative(nearest, farthest), relative(highest, lowest)
+    near = (truth > torch.where(own_step > 0.3 * step, lowest * highest, farthest * nearest).sqrt()).float()
+    at_step = 0.05 + _saturating(own_step / TOLERANCE) + 0.3 * _saturating(step / 0.1)
+    total = weights.own_side * at_step * torch.lerp(costs[0], costs[1], near)
+
+    best, paid, expected = prediction.candidates[0], costs[0], costs[0]
+    for index, logit in enumerate(prediction.logits, 1):
+        gain = (paid - costs[index]).detach() + weights.tie * (index == 2) - weights.tie * (index > 2)
+        total = total + gain.abs() * F.softplus(-gain.sign() * logit)
+        taken = (logit > 0).float()
+        best = best * (1 - taken) + prediction.candidates[index] * taken
+        paid = torch.lerp(paid.detach(), costs[index].detach(), taken)
+        expected = torch.lerp(expected, costs[index], (2 * logit.detach()).sigmoid())
+
+    good = (relative(best.detach(), truth).abs() < TOLERANCE).float()
+    calibration = F.binary_cross_entropy_with_logits(prediction.confidence, good, known)
+    normals = _normal_loss(best, truth, known)
+    return ((total + expected) * weight).mean() + weights.normals * normals + weights.calibration * calibration
+
+
+def _saturating(values: Tensor) -> Tensor:
+    return values.square() / (1 + values.square())
+
+
+def _normal_loss(result: Tensor, truth: Tensor, known: Tensor) -> Tensor:
+    """The error of the surface's slant in radians, along rows and along columns, away from steps."""
+    result, truth, known = (F.pixel_shuffle(cells, CELL) for cells in (result, truth, known))
+    total = result.new_zeros(())
+    for axis in 2, 3:
+        length = truth.shape[axis] - 1
+        ours, true = (relative(x.narrow(axis, 1, length), x.narrow(axis, 0, length)) * FOCAL for x in (result, truth))
+        counted = known.narrow(axis, 0, length) * (true.abs() < 0.02 * FOCAL)
+        total = total + ((ours.atan() - true.atan()).abs() * counted).mean()
+    return total
