@@ -1,5 +1,7 @@
 """A scene as a hand-held camera sees it, frame after frame."""
 
+from typing import TYPE_CHECKING
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -10,6 +12,10 @@ from depthsr.core.grid import Shape, resize
 from depthsr.core.limits import check_burst
 from depthsr.core.randomness import displace, smooth_noise
 from depthsr.sensors import Sensor
+
+if TYPE_CHECKING:
+    from depthsr.scenes import Viewpoint
+    from depthsr.sensors.kinds import Device
 
 SLIDES_SENSOR = Sensor("area", blur=0.28)  # with its cell, a point spread of 0.4 pixels
 ROLL, GAIN, OFFSET, EXPOSURE = 0.02, 0.02, 0.008, 0.05  # the most, at a shake of 1.5 pixels or more
@@ -36,12 +42,7 @@ def simulate_burst(
     by up to that many small pixels, in opposite directions. With `sway`, parts of the scene move to and fro by about
     that much. The colour has the depth's `shape`, or `color_shape`.
     """
-    if frames < 1:
-        raise ValueError(f"frames is {frames}; pass 1 or more")
-    for name, distance in ("shake", shake), ("parallax", parallax), ("sway", sway):
-        if not 0 <= distance <= max(shape):
-            raise ValueError(f"{name} is {distance}; pass a distance from 0 to the frame's size, in small pixels")
-    check_burst(frames, color_shape or shape)
+    _check(frames, shape, color_shape or shape, shake=shake, parallax=parallax, sway=sway)
     known = to_float(as_depth(depth))
     if np.isnan(known).all():
         raise ValueError("the scene's depth has no valid pixel; check the file and its unit")
@@ -71,6 +72,31 @@ def simulate_burst(
     return depths, colors
 
 
+def record_burst(
+    view: "Viewpoint", device: "Device", shape: Shape, rng: Generator, frames: int, shake: float, parallax: float
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """A device's depth frames in metres and their full-size photos, along a hand-held path whose middle is `view`.
+
+    Over the burst, turns move the image by about `shake` of the depth's pixels, and steps by about `parallax`.
+    """
+    from depthsr.scenes import hand_held  # it brings Numba, which is slow to load
+
+    _check(frames, shape, view.camera.shape, shake=shake, parallax=parallax)
+    speed = 2 * view.camera.width / shape[1] / frames
+    views = hand_held(view, rng, frames, turning=shake * speed, stepping=parallax * speed)
+    captured = [(device.capture(each, shape, rng), each.color) for each in (views.pop(0) for _ in range(frames))]
+    return [depth for depth, _ in captured], [color for _, color in captured]
+
+
+def _check(frames: int, shape: Shape, color_shape: Shape, **distances: float) -> None:
+    if frames < 1:
+        raise ValueError(f"frames is {frames}; pass 1 or more")
+    for name, distance in distances.items():
+        if not 0 <= distance <= max(shape):
+            raise ValueError(f"{name} is {distance}; pass a distance from 0 to the frame's size, in small pixels")
+    check_burst(frames, color_shape)
+
+
 def _photograph(picture: np.ndarray, shape: Shape, blur: float, exposure: float, rng: Generator) -> np.ndarray:
     if blur and shape[1] < picture.shape[1]:
         picture = cv2.GaussianBlur(picture, (0, 0), blur * picture.shape[1] / shape[1])
@@ -82,10 +108,10 @@ class _Stepper:
     """Looks at a depth map from a little to one side."""
 
     def __init__(self, depth: np.ndarray) -> None:
-        nearness = 1 / depth if depth.min() > 0 else -depth
+        inverse_depth = 1 / depth if depth.min() > 0 else -depth
         self.shape = depth.shape
-        self.order = np.argsort(nearness, axis=None)  # far to near
-        self.lever = 2 * (nearness.ravel()[self.order] - nearness.min()) / (np.ptp(nearness) or 1) - 1
+        self.order = np.argsort(inverse_depth, axis=None)  # far to near
+        self.lever = 2 * (inverse_depth.ravel()[self.order] - inverse_depth.min()) / (np.ptp(inverse_depth) or 1) - 1
         self.rows, self.columns = np.divmod(self.order, depth.shape[1])
 
     def sources(self, step: np.ndarray) -> np.ndarray:

@@ -13,18 +13,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr._support.threads import limit_opencv
-from depthsr.core.camera import Camera, as_pose, units_per_metre
+from depthsr.core.camera import Camera
 from depthsr.core.color import as_color, white_level
-from depthsr.core.depth import as_depth, grow_disparity, restore
+from depthsr.core.depth import as_depth, valid_mask
 from depthsr.core.grid import Shape, describe
+from depthsr.core.holes import check_max_hole, unfilled
 from depthsr.core.inputs import check_burst_inputs
 from depthsr.core.limits import check_burst
 from depthsr.learned.runtime import Graph, load_graph
 from depthsr.learned.settings import SHIPPED, Learned
 from depthsr.motion.alignment import Burst
+from depthsr.motion.poses import checked_pose, pose_units, relative_pose
 from depthsr.photogeometric.settings import Photogeometric
+from depthsr.upsampling import in_callers_form
 
 if TYPE_CHECKING:
+    from depthsr.photogeometric.coloring import Coloring
     from depthsr.photogeometric.solver import Round
 
 SETTINGS = {
@@ -69,6 +73,7 @@ def fuse(
     disparity: bool = False,
     stretch: bool = False,
     fill_holes: bool = False,
+    max_hole: float | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Fusion:
     """Fuse frames of one scene, taken from slightly different places, into one larger depth map.
@@ -86,61 +91,37 @@ def fuse(
         disparity: The frames hold disparity in pixels, which grows with the image.
         stretch: The depth covers the whole of the colours, or of `size`, at another aspect ratio.
         fill_holes: Also fill the pixels that no frame saw.
+        max_hole: Fill only those of them that lie in holes at most this wide, in the frames' pixels.
         progress: Called with (steps done, steps in all).
+
+    >>> frames = np.random.default_rng(0).normal(1500, 5, (5, 24, 32)).astype(np.uint16)
+    >>> fuse(frames, scale=2).depth.shape
+    (48, 64)
     """
     # These bring Numba, which is slow to load.
     from depthsr.learned.refinement import refine
     from depthsr.photogeometric.reconstruction import Reconstruction
 
     limit_opencv()
+    check_max_hole(max_hole)
     settings, network = _choose(method)
-    frames = _same_frames(depths, as_depth, "depth")
-    pictures = None if colors is None else _same_frames(colors, as_color, "colour")
-    _check_count(pictures, len(frames), "colour frame")
+    frames, pictures, index = _checked_frames(depths, colors, reference)
     inputs, camera = check_burst_inputs(frames, pictures[0].shape if pictures else None, camera, scale, size, stretch)
-    values, shape = inputs.values, inputs.shape
-    index = _reference_index(reference, len(frames))
-    if np.isnan(values[index]).all():
-        raise ValueError(
-            f"the reference, depth frame {index}, has no valid pixel: all are 0, NaN, inf or 65535; "
-            "choose another reference, or check the files and their unit"
-        )
-    white = white_level(pictures[index]) if pictures else 1.0
-    depth_scale = 1000 if depth_scale is None and frames[0].dtype.kind != "f" else depth_scale
-    units = units_per_metre(frames[0], depth_scale) * (not disparity)  # disparity's baseline is unknown
-    steps = _relative_poses(poses, camera, len(frames), index, units)
-    intrinsics = None if camera is None else camera.matrix
-    burst = Burst(values, pictures, index, white, disparity, intrinsics, steps)
+    motions = _given_motions(poses, camera, frames, index, depth_scale, disparity)
+    white, intrinsics = white_level(pictures[index]) if pictures else 1.0, None if camera is None else camera.matrix
+    burst = Burst(inputs.values, pictures, index, white, disparity, intrinsics, motions)
+    tick = _counter(progress, len(frames) + settings.rounds + 1 + (network is not None))
 
-    total, done = len(frames) + settings.rounds + 1 + (network is not None), itertools.count(1)
-
-    counting = threading.Lock()
-
-    def tick() -> None:
-        if progress:
-            with counting:
-                progress(next(done), total)
-
-    reconstruction = Reconstruction(burst, shape, settings, tick)
+    reconstruction = Reconstruction(burst, inputs.shape, settings, tick)
     depth = reconstruction.solve()
     if network:
         depth = refine(reconstruction, network)
         tick()
     seen = reconstruction.seen()
     confidence = reconstruction.confidence(depth) * seen
-    if not fill_holes:
-        depth[~seen] = np.nan
-    if disparity:
-        depth = grow_disparity(depth, inputs.growth, frames[0].dtype)
-
-    coloring = reconstruction.coloring
-
-    def enlarge_color() -> np.ndarray | None:
-        if coloring is None:
-            return None
-        return _restore_color(np.moveaxis(coloring.after(settings.rounds), 0, -1) * white, coloring.frames[index].dtype)
-
-    return Fusion(restore(depth, frames[0].dtype), confidence, tuple(reconstruction.history), enlarge_color)
+    depth[unfilled(~seen, fill_holes, max_hole and max_hole * inputs.shape[1] / inputs.values.shape[2])] = np.nan
+    color = partial(_enlarged_color, reconstruction.coloring, settings.rounds, white)
+    return Fusion(in_callers_form(depth, inputs, disparity), confidence, tuple(reconstruction.history), color)
 
 
 def _choose(method: Any) -> tuple[Photogeometric, Graph | None]:
@@ -153,6 +134,21 @@ def _choose(method: Any) -> tuple[Photogeometric, Graph | None]:
         return SETTINGS[method], None
     path = SHIPPED / "fusion.onnx" if method in ("learned", Learned()) else method.path  # type: ignore[union-attr]
     return SETTINGS["learned"], load_graph(path, kind="burst")
+
+
+def _checked_frames(
+    depths: Iterable[ArrayLike], colors: Iterable[ArrayLike] | None, reference: int | None
+) -> tuple[list[np.ndarray], list[np.ndarray] | None, int]:
+    frames = _same_frames(depths, as_depth, "depth")
+    pictures = None if colors is None else _same_frames(colors, as_color, "colour")
+    _check_count(pictures, len(frames), "colour frame")
+    index = _reference_index(reference, len(frames))
+    if not valid_mask(frames[index]).any():
+        raise ValueError(
+            f"the reference, depth frame {index}, has no valid pixel: all are 0, NaN, inf or 65535; "
+            "choose another reference, or check the files and their unit"
+        )
+    return frames, pictures, index
 
 
 def _same_frames(
@@ -203,27 +199,41 @@ def _reference_index(reference: Any, count: int) -> int:
     return int(reference) % count
 
 
-def _relative_poses(
-    poses: Iterable[ArrayLike | None] | None, camera: Camera | None, count: int, reference: int, units: float
+def _given_motions(
+    poses: Iterable[ArrayLike | None] | None,
+    camera: Camera | None,
+    frames: list[np.ndarray],
+    reference: int,
+    depth_scale: float | None,
+    disparity: bool,
 ) -> list[np.ndarray | None] | None:
-    """Each frame's motion to the reference, in the depth's unit. A tracker marks a lost frame with None, NaN or inf."""
+    """Each frame's motion to the reference, in the depth's unit. Disparity's baseline is unknown, so only turns count."""
+    units = pose_units(frames[0].dtype, depth_scale) * (not disparity)
     if poses is None:
         return None
     if camera is None:
         raise ValueError("poses need intrinsics; pass camera= as well, or leave the poses out")
-    known = [
-        as_pose(pose, f"pose {index}") if pose is not None and np.isfinite(np.asarray(pose, float)).all() else None
-        for index, pose in enumerate(poses)
-    ]
-    _check_count(known, count, "pose")
-    if (origin := known[reference]) is None:
+    known = [checked_pose(pose, f"pose {index}") for index, pose in enumerate(poses)]
+    _check_count(known, len(frames), "pose")
+    return [relative_pose(pose, known[reference], units) for pose in known]
+
+
+def _counter(progress: Callable[[int, int], None] | None, total: int) -> Callable[[], None]:
+    """A function that any thread may call after each step."""
+    done, counting = itertools.count(1), threading.Lock()
+
+    def tick() -> None:
+        if progress:
+            with counting:
+                progress(next(done), total)
+
+    return tick
+
+
+def _enlarged_color(coloring: "Coloring | None", rounds: int, white: float) -> np.ndarray | None:
+    if coloring is None:
         return None
-    scaling = np.ones((4, 4))
-    scaling[:3, 3] = units
-    return [None if pose is None else np.linalg.solve(origin, pose) * scaling for pose in known]
-
-
-def _restore_color(color: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    color, dtype = np.moveaxis(coloring.after(rounds), 0, -1) * white, coloring.frames[0].dtype
     if dtype.kind != "f":
         color = np.rint(color, dtype=np.float64 if dtype.itemsize > 2 else None).clip(
             np.iinfo(dtype).min, np.iinfo(dtype).max

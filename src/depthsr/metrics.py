@@ -7,9 +7,12 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from depthsr.core.camera import Camera, fit_camera
 from depthsr.core.depth import as_depth, fill_nearest, to_float
 from depthsr.core.grid import describe
 
+BAD = 0.03  # of the true distance
+WORST = 0.5  # of it: `relative_error` counts no more, or a few wild pixels would decide it
 FLYING_RADIUS = 4  # pixels within which a true surface counts as nearby
 FLYING_TOLERANCES = 4  # how many tolerances from every such surface a flying pixel is
 SSIM_RADIUS = 5
@@ -27,10 +30,19 @@ class Scores:
     percent_error: float  # percent of pixels that are missing or off by more than the tolerance
     flying: float  # percent of pixels that lie on no true surface nearby
     missing: float  # percent of pixels that the result lacks
+    relative_error: float = math.nan  # the mean error in percent of the true distance, each pixel's up to 50
+    percent_bad: float = math.nan  # percent of pixels that are missing or off by over 3% of the true distance
+    normal_error: float = math.nan  # the mean angle between the normals in degrees, away from steps. Needs a camera
 
 
 def evaluate(
-    result: ArrayLike, truth: ArrayLike, *, peak: float | None = None, tolerance: float | None = None, border: int = 0
+    result: ArrayLike,
+    truth: ArrayLike,
+    *,
+    peak: float | None = None,
+    tolerance: float | None = None,
+    border: int = 0,
+    camera: Camera | None = None,
 ) -> Scores:
     """Score `result` against `truth`, two maps of one size and unit.
 
@@ -41,6 +53,11 @@ def evaluate(
         peak: the range that PSNR and SSIM refer to. By default 255 for 8-bit truth, else the truth's own range.
         tolerance: the largest error that `percent_error` accepts. By default `peak / 255`, one grey level.
         border: pixels left out on each side.
+        camera: the intrinsics, for any size of this view. Without them `normal_error` is NaN.
+
+    >>> scores = evaluate([[1000, 2100]], [[1000, 2000]])
+    >>> scores.mae, scores.percent_bad
+    (50.0, 50.0)
     """
     stored = as_depth(truth, "truth")
     expected, actual = to_float(stored), to_float(as_depth(result, "result"))
@@ -72,7 +89,29 @@ def evaluate(
         percent_error=100 * float(np.mean((error > tolerance) | holes[scored])),
         flying=100 * _count_flying(actual, expected, scored, FLYING_TOLERANCES * tolerance) / error.size,
         missing=100 * float(holes[scored].mean()),
+        relative_error=relative_error(actual[scored], expected[scored]),
+        percent_bad=100 * float(np.mean((error > BAD * np.abs(expected[scored])) | holes[scored])),
+        normal_error=_normal_error(actual, expected, scored, camera) if camera else math.nan,
     )
+
+
+def relative_error(result: np.ndarray, truth: np.ndarray) -> float:
+    """In percent, over the pixels where neither is NaN."""
+    return 100 * float(np.nanmean(np.abs(result / truth - 1).clip(max=WORST)))
+
+
+def _normal_error(result: np.ndarray, truth: np.ndarray, scored: np.ndarray, camera: Camera) -> float:
+    """Over the pixels whose 5×5 neighbourhood is known, and lies within 3%: elsewhere a normal means nothing."""
+    camera, window = fit_camera(camera, (truth.shape[0], truth.shape[1])), np.ones((5, 5), np.uint8)
+    whole = np.nan_to_num(truth)
+    smooth = scored & (cv2.morphologyEx(whole, cv2.MORPH_GRADIENT, window) < BAD * np.abs(whole))
+    if not smooth.any() or min(truth.shape) < 2:
+        return math.nan
+    ours, true = (
+        np.cross(*(slope[smooth].astype(float) for slope in np.gradient(camera.back_project(depth), axis=(0, 1))))
+        for depth in (result, whole)
+    )
+    return float(np.degrees(np.arctan2(np.linalg.norm(np.cross(ours, true), axis=1), np.sum(ours * true, 1))).mean())
 
 
 def _scored_pixels(truth: np.ndarray, border: int) -> np.ndarray:

@@ -1,29 +1,36 @@
 """Enlarge depth video frame by frame, steadied by the frames before."""
 
+import warnings
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr._support.memory import keep_freed_memory
-from depthsr._support.threads import limit_opencv
-from depthsr.core.color import white_level
-from depthsr.core.depth import as_depth, grow_disparity, restore
+from depthsr.core.camera import Camera, fit_camera
+from depthsr.core.color import to_rgb8
+from depthsr.core.depth import as_depth
 from depthsr.core.grid import Shape, describe, resize, resize_nearest
+from depthsr.core.holes import check_max_hole, unfilled
 from depthsr.core.inputs import Inputs, check_inputs
 from depthsr.motion.changes import Change, compare
-from depthsr.motion.views import Reference, View, to_grey
-from depthsr.upsampling import Method, choose_method, upsample
+from depthsr.motion.poses import checked_pose, pose_units, relative_pose
+from depthsr.motion.views import Reference, View
+from depthsr.upsampling import Method, choose_method, enlarge_frame, in_callers_form
 
-MEMORY = 8  # frames: the most that a pixel's past may outweigh its present
-SAME_SURFACE = 3.5  # noise levels
+if TYPE_CHECKING:
+    from depthsr.motion.temporal import History
+
+MOTION_PIXELS = 14_000  # motion and noise are measured on about this many of a frame's readings
 
 
 class Stream:
     """Causal upsampling of video, in constant memory: steady on what stands still, with no trail behind what moves.
 
-    The arguments are those of `upsample`. One stream follows one camera, from one thread at a time.
+    The arguments are those of `upsample`, and `camera` and `depth_scale`, which tie poses to the depth as in `fuse`.
+    One stream follows one camera, from one thread at a time.
 
     >>> stream = Stream(scale=4)
     >>> stream.push(np.full((12, 16), 1500, np.uint16)).shape
@@ -37,12 +44,19 @@ class Stream:
         size: Shape | None = None,
         method: Method = "fast",
         fill_holes: bool = False,
+        max_hole: float | None = None,
         disparity: bool = False,
         stretch: bool = False,
         device: str = "cpu",
+        return_confidence: bool = False,
+        camera: Camera | None = None,
+        depth_scale: float | None = None,
     ) -> None:
-        self.scale, self.size, self.method, self.device = scale, size, choose_method(method, device), device
-        self.fill_holes, self.disparity, self.stretch = fill_holes, disparity, stretch
+        check_max_hole(max_hole)
+        self.method, self.device = choose_method(method, device, return_confidence), device
+        self.scale, self.size, self.stretch, self.disparity = scale, size, stretch, disparity
+        self.fill_holes, self.max_hole, self.return_confidence = fill_holes, max_hole, return_confidence
+        self.camera, self.depth_scale = None if camera is None else fit_camera(camera), depth_scale
         keep_freed_memory()
         self.reset()
 
@@ -52,28 +66,62 @@ class Stream:
         self._past: _Past | None = None
         self._pushed = 0
 
-    def push(self, depth: ArrayLike, color: ArrayLike | None = None, confidence: ArrayLike | None = None) -> np.ndarray:
-        """The next frame, enlarged, in its own unit and dtype. A frame with no valid pixel comes back all missing."""
-        inputs = self._check(as_depth(depth, f"depth frame {self._pushed}"), color, confidence)
-        values, weights, guide, shape = inputs.values, inputs.confidence, inputs.guide, inputs.shape
-        self._pushed += 1
-        if np.isnan(values).all():
-            self._past = None
-            return restore(np.full(shape, np.nan, np.float32), inputs.dtype)
+    def push(
+        self,
+        depth: ArrayLike,
+        color: ArrayLike | None = None,
+        confidence: ArrayLike | None = None,
+        pose: ArrayLike | None = None,
+    ) -> Any:
+        """The next frame, enlarged, in its own unit and dtype; with `return_confidence`, that and its confidence.
 
-        limit_opencv()
-        options = {"method": self.method, "fill_holes": self.fill_holes, "device": self.device, "stretch": True}
-        large = upsample(values, size=shape, guide=guide, confidence=weights, **options)  # type: ignore[arg-type]
-        grey = None if guide is None else to_grey(guide, values.shape, white_level(guide))
-        view = View.of(values, grey, self.disparity)
-        change = None if self._past is None else compare(view, self._past.frame)
-        votes = np.ones(shape, np.float32)
-        if self._past is not None and change is not None:
-            large, votes = _steadied(large, self._past, change)
-        self._past = _Past(Reference(view), large, votes)
-        if self.disparity:
-            large = grow_disparity(large, inputs.growth, inputs.dtype)
-        return restore(large, inputs.dtype)
+        `pose` is a 4x4 camera-to-world matrix in metres, and need only be roughly right. A frame with no valid pixel
+        comes back all missing.
+        """
+        inputs, pose = (
+            self._check(as_depth(depth, f"depth frame {self._pushed}"), color, confidence),
+            checked_pose(pose),
+        )
+        if pose is not None and self.camera is None:
+            warnings.warn("a pose needs intrinsics, so the motion is measured; give Stream a camera=", stacklevel=2)
+        self._pushed += 1
+        if np.isnan(inputs.values).all():
+            self._past, large = None, np.full(inputs.shape, np.nan, np.float32)
+            sure = np.zeros_like(large)
+        else:
+            large, sure, *_ = self._advance(inputs, pose)
+        result = in_callers_form(large, inputs, self.disparity)
+        return (result, sure.copy()) if self.return_confidence else result
+
+    def _advance(self, inputs: Inputs, pose: np.ndarray | None) -> "History":
+        from depthsr.motion.temporal import History, steady  # it brings Numba, which is slow to load
+
+        missing, shape = np.isnan(inputs.values), inputs.values.shape
+        holes = unfilled(missing, self.fill_holes, self.max_hole)
+        large, sure = enlarge_frame(inputs, self.method, holes, self.disparity, self.device, self.return_confidence)
+        grey = np.empty((0, 0), np.uint8)
+        if inputs.guide is not None:
+            grey = resize(cv2.cvtColor(to_rgb8(inputs.guide), cv2.COLOR_RGB2GRAY), shape)
+        sure = np.empty((0, 0), np.float32) if sure is None else sure
+        history = History(np.ascontiguousarray(large), np.ascontiguousarray(sure), np.ones_like(large), grey)
+        view = self._overview(inputs.values, grey)
+        if self._past and view and (change := self._change(view, self._past, pose, inputs.dtype)):
+            history = steady(history, self._past.history, change, ~missing, self.disparity)
+        self._past = view and _Past(Reference(view), history, pose)
+        return history
+
+    def _overview(self, values: np.ndarray, grey: np.ndarray) -> View | None:
+        step = max(round((values.size / MOTION_PIXELS) ** 0.5), 1)
+        shape = max(values.shape[0] // step, 1), max(values.shape[1] // step, 1)
+        if np.isnan(small := resize_nearest(values, shape)).all():
+            return None
+        return View.of(small, resize(grey, shape) / np.float32(255) if grey.size else None, self.disparity)
+
+    def _change(self, view: View, past: "_Past", pose: np.ndarray | None, dtype: np.dtype) -> Change | None:
+        if self.camera is None or self.disparity:  # disparity's baseline is unknown
+            return compare(view, past.frame)
+        motion = relative_pose(pose, past.pose, pose_units(dtype, self.depth_scale))
+        return compare(view, past.frame, self.camera.resized(view.raw.shape).matrix, motion)
 
     def _check(self, depth: np.ndarray, color: ArrayLike | None, confidence: ArrayLike | None) -> Inputs:
         if self._shapes is None:
@@ -93,31 +141,6 @@ class Stream:
 
 @dataclass(frozen=True)
 class _Past:
-    frame: Reference  # the last small frame
-    depth: np.ndarray  # the last output
-    votes: np.ndarray  # how many frames stand behind each of its pixels
-
-
-def _steadied(fresh: np.ndarray, past: _Past, change: Change) -> tuple[np.ndarray, np.ndarray]:
-    """Average each pixel with its past while both lie on one surface. Returns the depth and its votes.
-
-    Where nothing moves, a pixel that jumps to another surface, or goes missing, must first outvote its past. A surface
-    is held only while the new frame shows it within one small pixel, so it cannot leave a trail.
-    """
-    shape = fresh.shape
-    before, votes = past.depth, past.votes
-    if change.shift.any():
-        where = resize(change.shift * np.float32(shape[1] / change.shift.shape[1]), shape, cv2.INTER_LINEAR)
-        where[..., 0] += np.arange(shape[1], dtype=np.float32)
-        where[..., 1] += np.arange(shape[0], dtype=np.float32)[:, None]
-        before, votes = (cv2.remap(plane, where, None, cv2.INTER_NEAREST) for plane in (before, votes))  # type: ignore[call-overload]
-    rise, noise, kept, lowest, highest = (
-        resize_nearest(plane, shape)
-        for plane in (change.rise, change.noise, change.kept, change.lowest, change.highest)
-    )
-    before, votes = before + rise, votes * kept
-    gap = before - fresh
-    same = np.abs(gap) < SAME_SURFACE * noise
-    held = ~same & (votes > 1) & (before >= lowest) & (before <= highest)
-    depth = np.where(same, fresh + gap * (votes / (votes + 1)), np.where(held, before, fresh))
-    return depth, np.where(same, np.minimum(votes + 1, MEMORY), np.where(held, votes - 1, np.float32(1)))
+    frame: Reference  # an overview of the last frame
+    history: "History"
+    pose: np.ndarray | None

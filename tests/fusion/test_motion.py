@@ -120,11 +120,11 @@ def test_a_thing_that_moves_on_its_own_is_followed_by_the_flow():
 
 def test_drawing_matches_a_loop_over_pixels():
     rng = np.random.default_rng(0)
-    heights, nearness = rng.random((2, 12, 17), np.float32)
+    heights, inverse_depth = rng.random((2, 12, 17), np.float32)
     matrix = (np.eye(4) + rng.normal(0, 0.01, (4, 4)) + 3 * np.eye(4, k=2)).astype(np.float32)
     matrix[1, 3], expected = 0, np.zeros_like(heights)
     for y, x in np.ndindex(heights.shape):
-        u, v, _, w = matrix @ [x, y, nearness[y, x], 1]
+        u, v, _, w = matrix @ [x, y, inverse_depth[y, x], 1]
         if 0 <= (row := round(v / w)) < 12 and 0 <= (column := round(u / w)) < 17:
             expected[row, column] = max(expected[row, column], heights[y, x])
-    np.testing.assert_array_equal(_draw(heights, nearness, matrix), expected)
+    np.testing.assert_array_equal(_draw(heights, inverse_depth, matrix), expected)

@@ -2,13 +2,19 @@
 
 import numpy as np
 import pytest
-from scipy import ndimage
-
 from depthsr.learned.settling import settle
 from depthsr.learned.voting import _count
+from scipy import ndimage
+
 from depthsr.photogeometric import kernels
 from depthsr.photogeometric.imaging import Imaging, Normal, estimate_blur
-from depthsr.photogeometric.priors import DECAY, GUIDED_EPSILON, guided_filter, link_totals, variation_links
+from depthsr.photogeometric.priors import (
+    DECAY,
+    GUIDED_EPSILON,
+    guided_filter,
+    stencil_totals,
+    variation_stencil_weights,
+)
 from depthsr.scenes import generate_scene
 from depthsr.sensors import Sensor
 
@@ -60,17 +66,17 @@ def test_the_collapsed_normal_matrix_equals_adjoint_after_forward(shape):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_prior_matches_a_loop_over_neighbours(shape):
     planes, noise = 5 * normal(2, *shape), 1 + np.abs(normal(*shape, seed=1))
-    links = variation_links(planes, noise, 0.3, 0.15, 4.0)
-    expected, pull, totals = np.zeros_like(links), np.zeros(shape), np.zeros(shape)
+    stencil_weights = variation_stencil_weights(planes, noise, 0.3, 0.15, 4.0)
+    expected, pull, totals = np.zeros_like(stencil_weights), np.zeros(shape), np.zeros(shape)
     for kind, here, there in neighbour_pairs(shape):
         size = np.hypot(np.sqrt(np.mean((planes[:, *here] - planes[:, *there]) ** 2)) / noise[here], 0.15)
         expected[kind, *here] = link = 0.3 * (DECAY if kind > 1 else 1) / noise[here] ** 2 / size / (1 + size / 4)
         for one, other in (here, there), (there, here):
             pull[one] += link * (planes[0][other] - planes[0][one])
             totals[one] += link
-    np.testing.assert_allclose(links, expected, rtol=1e-4)
-    np.testing.assert_allclose(link_totals(links), totals, rtol=1e-4)
-    kernels.add_stencil(result := np.zeros(shape, np.float32), planes[0], noise, links)
+    np.testing.assert_allclose(stencil_weights, expected, rtol=1e-4)
+    np.testing.assert_allclose(stencil_totals(stencil_weights), totals, rtol=1e-4)
+    kernels.add_stencil(result := np.zeros(shape, np.float32), planes[0], noise, stencil_weights)
     np.testing.assert_allclose(result, pull + noise * planes[0], atol=1e-4)
 
 
@@ -80,7 +86,7 @@ def test_conjugate_gradients_solve_a_small_system():
     x, residual, scaling = np.zeros(6, np.float32), matrix @ wanted, 1 / np.diag(matrix)
     direction = residual * scaling
     for _ in range(8):
-        kernels.descend(x, residual, direction, matrix @ direction, scaling)
+        kernels.pcg_step(x, residual, direction, matrix @ direction, scaling)
     np.testing.assert_allclose(x, wanted, atol=1e-4)
 
 

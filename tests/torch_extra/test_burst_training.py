@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from depthsr.training.burst_course import fusion_course
 
 from depthsr import Learned, fuse
 from depthsr.learned.burst_inputs import PLANES, TRAIT_COUNT, predict
@@ -10,7 +11,6 @@ from depthsr.learned.models.burst_network import BurstDesign, BurstNetwork
 from depthsr.learned.runtime import load_graph
 from depthsr.learned.settings import SHIPPED
 from depthsr.training import loop
-from depthsr.training.burst_course import fusion_course
 from depthsr.training.crops import Crops
 
 

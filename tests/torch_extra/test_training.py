@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from depthsr.training.courses import frame_course
 from PIL import Image
 
 from depthsr import Learned, upsample, write_depth
@@ -11,7 +12,6 @@ from depthsr.learned.models import weights
 from depthsr.learned.models.features import DRAFT_FEATURES
 from depthsr.scenes import generate_scene
 from depthsr.training import loop
-from depthsr.training.courses import frame_course
 from depthsr.training.crops import Crops
 
 DEPTH = 1 + np.random.default_rng(0).random((12, 16), np.float32)

@@ -68,6 +68,16 @@ class Report:
                 figure.savefig(hidden, dpi=110)
         self.say(f"![{label}]({self.path(label, '.png').name})")
 
+    def error_against_time(self, points: Mapping[str, Sequence[float]], label: str) -> None:
+        """Each method's error and milliseconds."""
+        with self.plot("error-against-time", size=(7, 4.5)) as axes:
+            for name, (error, milliseconds) in points.items():
+                axes[0, 0].plot(milliseconds, error, "o")
+                axes[0, 0].annotate(name, (milliseconds, error), (0, 6), textcoords="offset points", ha="center")
+            axes[0, 0].set(xscale="log", xlabel="ms per frame", ylabel=label, xmargin=0.15, ymargin=0.1)
+            axes[0, 0].autoscale()
+            axes[0, 0].xaxis.set(major_formatter="{x:g}", minor_formatter="")
+
     def write(self) -> Path:
         for suffix, text in (".json", json.dumps(self.data, indent=1)), (".md", "\n\n".join(self.blocks)):
             with replacing(self.folder / (self.name + suffix)) as hidden:

@@ -11,6 +11,7 @@ from depthsr.core.depth import fill_nearest, to_float
 from depthsr.core.grid import check_aspect, describe, resize
 from depthsr.io.recordings import Recording, open_recording
 from depthsr.scenes import generate_scene
+from depthsr.scenes.corpus import to_levels
 
 SMALLEST = 64  # pixels along each side: four samples at x16
 
@@ -39,11 +40,6 @@ class Scene:
 def middle(shape: tuple[int, ...], height: int, width: int) -> tuple[slice, slice]:
     top, left = max((shape[0] - height) // 2, 0), max((shape[1] - width) // 2, 0)
     return slice(top, top + height), slice(left, left + width)
-
-
-def to_levels(depth: np.ndarray) -> np.ndarray:
-    """Stretch a map over 10 to 255, like the 8-bit disparities of the literature."""
-    return (10 + (depth - np.nanmin(depth)) * (245 / (np.nanmax(depth) - np.nanmin(depth) or 1))).astype(np.float32)
 
 
 def default_scenes() -> list[Scene]:

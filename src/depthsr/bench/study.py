@@ -13,6 +13,7 @@ import numpy as np
 from depthsr import upsampling
 from depthsr.bench.baselines.pipeline import Corpus
 from depthsr.bench.scenes import Scene
+from depthsr.bench.shots import Shot
 from depthsr.core.grid import Shape
 from depthsr.io.recordings import Recording
 from depthsr.sensors import Sensor
@@ -35,6 +36,7 @@ class Plan:
     sequences: int = 10
     frames: int = 31
     rounds: tuple[int, ...] = (0, 1, 2, 3, 4, 6, 8, 10, 14)
+    rooms: int = 8  # for each kind of camera
     crop: Shape | None = None  # only this much of each scene's middle is used
 
 
@@ -48,6 +50,7 @@ REDUCED = Plan(
     sequences=1,
     frames=15,
     rounds=(0, 1, 2, 4, 10),
+    rooms=2,
     crop=(240, 320),
 )
 
@@ -59,6 +62,7 @@ class Study:
     cache: Path
     own_methods: Mapping[str, Method] = field(default_factory=dict)
     recording: Recording | None = None
+    shots: Mapping[str, list[Shot]] = field(default_factory=dict)  # the user's own, if any
     progress: Callable[[int, int], object] = lambda done, total: None
 
     def crops(self, multiple: int) -> list[Scene]:

@@ -35,13 +35,7 @@ def run(study: Study, report: Report) -> None:
         for name in methods
     }
     report.table("Error against time, at x4", ["MAE over the sensors", "ms per scene"], rows, [2, 1])
-    with report.plot("error-against-time", size=(7, 4.5)) as axes:
-        for name, (error, milliseconds) in rows.items():
-            axes[0, 0].plot(milliseconds, error, "o")
-            axes[0, 0].annotate(name, (milliseconds, error), (0, 6), textcoords="offset points", ha="center")
-        axes[0, 0].set(xscale="log", xlabel="ms per scene", ylabel="MAE at x4", xmargin=0.15, ymargin=0.1)
-        axes[0, 0].autoscale()
-        axes[0, 0].xaxis.set(major_formatter="{x:g}", minor_formatter="")
+    report.error_against_time(rows, "MAE at x4")
 
 
 def score(method: Method, scene: Scene, sensor: str, scale: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import median_filter
 
-from depthsr.bench.baselines import BASELINES
+from depthsr.bench.baselines import BASELINES, vdsr
 from depthsr.bench.baselines.pipeline import SCALE, Baseline, Corpus
 from depthsr.bench.cache import Arrays, cached, entry
 from depthsr.bench.report import Report
@@ -24,37 +24,17 @@ PICTURED = "bicubic", "A+", "Zeyde", "Xie", "edge-guided"
 CROP = 64
 bicubic = built_in("bicubic")
 
-# The row "CNN" of the paper's five tables.
-VDSR_PRINTED = {
-    "bowling": (2.238, 0.922, 40.667, 4.232, 6.7),
-    "artl": (3.798, 0.745, 36.538, 19.169, 2.1),
-    "aloe": (3.245, 0.865, 37.764, 13.454, 4.8),
-    "cones": (1.778, 0.880, 43.131, 6.993, 3.5),
-    "indian": (0.987, 0.987, 48.237, 1.795, 12.9),
-    "venus": (0.845, 0.951, 49.587, 1.696, 3.6),
-    "warrior": (4.424, 0.904, 35.214, 8.077, 10.0),
-    "tsukuba": (3.505, 0.843, 37.237, 11.340, 2.3),
-    "hand": (2.174, 0.983, 41.396, 2.624, 13.7),
-    "dove": (1.214, 0.988, 46.444, 1.690, 12.9),
-}
-
 
 def run(study: Study, report: Report) -> None:
     scenes, methods = study.crops(SCALE), compared_methods(study, study.plan.corpus)
     report.say(
         f"Xie's protocol: every fourth pixel, from (2, 2) and from (1, 1); a border of {BORDER} left out; errors in "
-        "disparities. No method is given a guide. VDSR is not run: its row "
-        "holds the figures printed in the paper, under the paper's own protocol."
+        "disparities. No method is given a guide."
     )
     scores = {name: np.array([score(methods[name], scene) for scene in scenes]) for name in study.each(methods)}
-    printed = np.array([VDSR_PRINTED.get(scene.name.lower(), [np.nan] * len(MEASURES)) for scene in scenes])
     for index, (measure, digits) in enumerate(MEASURES.items()):
         rows = {name: [*values[:, index], values[:, index].mean()] for name, values in scores.items()}
-        rows["VDSR (printed)"] = [*printed[:, index], np.nan]
         report.table(f"Table {index + 1}: {measure}", [*(scene.name for scene in scenes), "mean"], rows, digits)
-    if np.isnan(printed).all():
-        means = {"VDSR (printed)": np.mean(list(VDSR_PRINTED.values()), axis=0)}
-        report.table("Printed means over the paper's ten scenes", list(MEASURES), means, list(MEASURES.values()))
     report_shares(report, "Point samples", scores)
     draw_crops(report, scenes[:4], {name: methods[name] for name in (*PICTURED, *study.own_methods)})
     if study.plan.blurred_too:
@@ -71,6 +51,7 @@ def compared_methods(study: Study, corpus: Corpus) -> dict[str, Method]:
     methods = {"bicubic": bicubic, "nearest": built_in("nearest"), "median": median_baseline}
     for name, baseline in study.each(BASELINES.items()):
         methods[name] = trained(baseline, cached(entry(study.cache, baseline, corpus), partial(baseline.train, corpus)))
+    methods[vdsr.NAME] = partial(vdsr.enlarge, kernel=corpus.kernel)
     return {**methods, "edge-guided": built_in("edge-guided"), **study.own_methods}
 
 

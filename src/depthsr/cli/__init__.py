@@ -25,6 +25,7 @@ _VERBS = {
     "info": "info.info",
     "eval": "evaluate.evaluate",
     "simulate": "simulate.simulate",
+    "export": "export.export",
     "bench": "bench.bench",
     "train dictionary": "train_dictionary.dictionary",
     "train network": "train_network.network",

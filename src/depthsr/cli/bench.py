@@ -13,6 +13,7 @@ from depthsr.cli.terminal import announce_compiling, printable, progress_bar
 
 # Each part is a module of depthsr.bench, and writes files of its name.
 _PARTS = {
+    "cameras": "Cameras, beside today's filters",
     "zhou": "Zhou's comparison",
     "zhou-studies": "The edge-guided method, part by part",
     "ghesu": "Ghesu's comparison",
@@ -24,7 +25,8 @@ def bench(
     scenes: Annotated[
         Path | None,
         Argument(
-            help="A folder of NAME_depth.* with NAME_color.* files. Without it: the demo scene and generated ones."
+            help="A folder of sharp NAME_depth.* with NAME_color.* files; or, for cameras, of a camera's depth and colour "
+            "with NAME_truth.*. Without it: the demo scene and generated ones."
         ),
     ] = None,
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")] = Path("depthsr-bench"),
@@ -35,34 +37,45 @@ def bench(
         Option(help="Add your package.module:function, called with (depth, scale) and guide= if it takes one."),
     ] = None,
     recording: Annotated[Path | None, Option(help="A real RGB-D recording to compare Ghesu's methods on.")] = None,
-    camera: Annotated[str | None, Option(help="The recording's camera: a file, or fx,fy,cx,cy.")] = None,
+    camera: Annotated[
+        str | None, Option(help="The camera of the recording or of your frames: a file, or fx,fy,cx,cy.")
+    ] = None,
     depth_scale: Annotated[float | None, Option(help="The recording's stored units per metre.")] = None,
     cache: Annotated[Path | None, Option(help="Where trained baselines are kept. [default: ~/.cache/depthsr]")] = None,
 ) -> None:
-    """Reproduce both papers' experiments, and put your own method beside them."""
+    """Compare with today's filters, reproduce both papers' experiments, and add your own method."""
     if unknown := set(only or ()) - set(_PARTS):
         raise ValueError(f"there is no part named {unknown.pop()}; choose from {', '.join(_PARTS)}")
     extras.require("matplotlib", "bench", "depthsr bench")
     from depthsr.bench.cache import default_folder
     from depthsr.bench.report import Report
     from depthsr.bench.scenes import default_scenes, read_burst, read_scenes
+    from depthsr.bench.shots import read_shots
     from depthsr.bench.study import FULL, REDUCED, Study, enlarge, load_method
+    from depthsr.io.cameras import read_camera
 
     if method:
         sys.path.append(str(Path.cwd()))  # the user's module is most often in the current folder
+    shots = read_shots(scenes, read_camera(camera) if camera else None) if scenes else {}
+    # A folder holds either a camera's frames with their truth, or the sharp scenes that the other parts degrade.
+    possible = [part for part in _PARTS if scenes is None or (part == "cameras") == bool(shots)]
+    if impossible := set(only or ()) - set(possible):
+        wanted = "sharp NAME_depth.* files, with no NAME_truth.*" if shots else "NAME_truth.* beside each NAME_depth.*"
+        raise ValueError(f"the part {impossible.pop()} needs {wanted}; add or remove those in {scenes}")
     study = Study(
-        default_scenes() if scenes is None else read_scenes(scenes),
+        default_scenes() if scenes is None or shots else read_scenes(scenes),
         FULL if full else REDUCED,
         cache or default_folder(),
         {name: load_method(name) for name in method or ()},
         None if recording is None else read_burst(recording, camera, depth_scale),
+        shots,
     )
     # A bad path or a broken method should show before the long work.
     output.mkdir(parents=True, exist_ok=True)
     for own in study.own_methods.values():
         enlarge(own, study.crops(4)[0], "bicubic", 4, guided=True)
     announce_compiling()
-    for part in only or _PARTS:
+    for part in only or possible:
         report = Report(output, part, _PARTS[part], study.plan.name)
         with progress_bar(_PARTS[part]) as progress:
             import_module(f"depthsr.bench.{part.replace('-', '_')}").run(replace(study, progress=progress), report)

@@ -18,6 +18,9 @@ _LABELS = {
     "percent_error": "Bad pixels, %",
     "flying": "Flying pixels, %",
     "missing": "Missing, %",
+    "relative_error": "Relative error, %",
+    "percent_bad": "Off by over 3%, %",
+    "normal_error": "Normals, degrees",
 }
 
 
@@ -29,6 +32,9 @@ def evaluate(
     ] = None,
     tolerance: Annotated[float | None, Option(help="The largest error of a good pixel. [default: peak / 255]")] = None,
     border: Annotated[int, Option(help="Pixels left out on each side.")] = 0,
+    camera: Annotated[
+        str | None, Option(help="For the error of the normals: a file, or fx,fy,cx,cy. [default: the truth's own]")
+    ] = None,
     key: options.Key = None,
     as_json: options.Json = False,
 ) -> None:
@@ -38,7 +44,10 @@ def evaluate(
     from depthsr.io.recordings import open_recording
     from depthsr.io.recordings.pairing import pair_files
 
-    results, truths = (open_recording(path, color=False, key=key) for path in (result, truth))
+    results, truths = (
+        open_recording(result, color=False, key=key),
+        open_recording(truth, color=False, key=key, camera=camera),
+    )
     by_name = {Path(f"{frame.name}.depth"): index for index, frame in enumerate(truths)}
     partners = pair_files([frame.name for frame in results], list(by_name))
     pairs = [(index, by_name[partner]) for index, partner in enumerate(partners) if partner]
@@ -51,8 +60,14 @@ def evaluate(
     with progress_bar("Scoring") as progress:
         for done, (own, true) in enumerate(pairs, 1):
             try:
+                wanted = truths[true]
                 scores = metrics.evaluate(
-                    results[own].depth, truths[true].depth, peak=peak, tolerance=tolerance, border=border
+                    results[own].depth,
+                    wanted.depth,
+                    peak=peak,
+                    tolerance=tolerance,
+                    border=border,
+                    camera=wanted.camera,
                 )
             except ValueError as error:
                 raise ValueError(f"{results[own].name}: {error}" if len(pairs) > 1 else error) from error
@@ -65,4 +80,5 @@ def evaluate(
     if len(pairs) > 1:
         print(f"Mean of {len(pairs)} frames")
     for name, label in _LABELS.items():
-        print(f"{label:<18}{means[name]:.5g}")
+        if not math.isnan(means[name]):
+            print(f"{label:<18}{means[name]:.5g}")

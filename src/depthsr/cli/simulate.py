@@ -9,12 +9,23 @@ from depthsr.cli import options
 from depthsr.cli.terminal import note, progress_bar
 
 _GENERATED_SHAPE = 480, 640
+# Those of `sensors.kinds`, which is slow to load.
+_KINDS = "stereo", "active-stereo", "structured-light", "phone", "tof", "zones", "lidar", "point", "bicubic", "noisy"
 
 
 def simulate(
     output: Annotated[Path, Option("--output", "-o", help="A file for one frame, or a folder for a burst.")],
     truth: Annotated[Path | None, Argument(help="A sharp depth map. Without one, a scene is generated.")] = None,
-    scale: Annotated[float, Option("--scale", "-s", min=1, help="How many times smaller.")] = 4,
+    kind: Annotated[
+        str | None,
+        Option(
+            "--sensor", help=f"A random device of one kind, in place of --kernel to --missing: {', '.join(_KINDS)}."
+        ),
+    ] = None,
+    scale: Annotated[
+        float | None,
+        Option("--scale", "-s", min=1, help="How many times smaller. [default: 4, or as usual for --sensor]"),
+    ] = None,
     guide: Annotated[Path | None, Option("--guide", "--color", "-g", help="The scene's photo, for a burst.")] = None,
     kernel: Annotated[str, Option(help="How a pixel samples the scene: area, bicubic or point.")] = "area",
     blur: Annotated[float, Option(help="The lens's Gaussian blur, in the sensor's pixels.")] = 0,
@@ -35,12 +46,13 @@ def simulate(
     import numpy as np
 
     from depthsr.batch.ownership import protect
-    from depthsr.bursts import simulate_burst
+    from depthsr.bursts import record_burst, simulate_burst
     from depthsr.core.depth import restore, to_float
     from depthsr.core.grid import check_aspect, describe
     from depthsr.io.images import read_color, read_depth, write_color, write_depth
-    from depthsr.scenes import generate_scene
+    from depthsr.scenes import Viewpoint, generate_room, generate_scene
     from depthsr.sensors import Sensor
+    from depthsr.sensors.kinds import KINDS
 
     sampling: Any = kernel
     sensor = Sensor(
@@ -54,9 +66,21 @@ def simulate(
         outliers=outliers,
         missing=missing,
     )
+    if kind is not None and kind not in KINDS:
+        raise ValueError(f"there is no sensor named {kind}; choose from {', '.join(KINDS)}")
+    if kind and sensor != Sensor():
+        raise ValueError(
+            "--sensor draws its own faults; leave out either it, or the options from --kernel to --missing"
+        )
     protect([truth, guide], [output])
-    rng = np.random.default_rng(seed)
-    if truth is None:
+    single = bool(output.suffix) and not output.is_dir()
+    if output.is_dir() and any(output.iterdir()):
+        raise ValueError(f"{output} is not empty, and its files would mix with the burst; choose a new folder")
+    rng, view, units = np.random.default_rng(seed), None, 1000.0
+    if truth is None and kind:
+        view = generate_room(rng, _GENERATED_SHAPE)
+        depth, photo = restore(np.where(view.depth < 65, view.depth * units, np.nan), np.uint16), view.color
+    elif truth is None:
         scene = generate_scene(rng, _GENERATED_SHAPE)
         depth, photo = restore(scene.depth * (2000 / np.median(scene.depth)), np.uint16), scene.color
     else:
@@ -65,25 +89,31 @@ def simulate(
         check_aspect(depth.shape, photo.shape, "the guide")
         if np.isnan(to_float(depth)).all():
             raise ValueError(f"{truth} has no valid pixel: each is 0, NaN, inf or 65535; check the file")
-    shape = max(round(depth.shape[0] / scale), 1), max(round(depth.shape[1] / scale), 1)
+        if kind and guide is None:
+            raise ValueError("--sensor needs the scene's photo, since what a device reads depends on it; add --guide")
+    shape = KINDS[kind or "point"].shape_for((depth.shape[0], depth.shape[1]), scale)
 
-    if output.suffix and not output.is_dir():
-        write_depth(output, restore(sensor.capture(to_float(depth), shape, rng), depth.dtype))
+    if kind:
+        view, units = (view, units) if view else Viewpoint.of_frame(to_float(depth), photo)
+        device = KINDS[kind].random(rng, view)
+        depths, colors = record_burst(view, device, shape, rng, 1 if single else frames, shake, parallax)
+        depths = [each * np.float32(units) for each in depths]
+    elif single:
+        depths = [sensor.capture(to_float(depth), shape, rng)]
+    else:
+        burst = simulate_burst(depth, photo, shape, rng, frames=frames, sensor=sensor, shake=shake, parallax=parallax)
+        # The aligned frame is simulated first, and `fuse` takes the middle one as its reference.
+        depths, colors = ([each[(index - frames // 2) % frames] for index in range(frames)] for each in burst)
+    if single:
+        write_depth(output, restore(depths[0], depth.dtype))
         note(f"Wrote {output} ({describe(shape)})")
         return
-    if output.is_dir() and any(output.iterdir()):
-        raise ValueError(f"{output} is not empty, and its files would mix with the burst; choose a new folder")
-    depths, colors = simulate_burst(
-        depth, photo, shape, rng, frames=frames, sensor=sensor, shake=shake, parallax=parallax
-    )
     suffix = ".png" if depth.dtype in (np.uint8, np.uint16) else ".npy"
     with progress_bar("Writing") as progress:
         for index in range(frames):
-            # The aligned frame is simulated first, and `fuse` takes the middle one as its reference.
-            drawn = (index - frames // 2) % frames
-            write_depth(output / "depth" / f"{index:06d}{suffix}", restore(depths[drawn], depth.dtype))
+            write_depth(output / "depth" / f"{index:06d}{suffix}", restore(depths[index], depth.dtype))
             if guide or truth is None:
-                write_color(output / "color" / f"{index:06d}.png", colors[drawn])
+                write_color(output / "color" / f"{index:06d}.png", colors[index])
             progress(index + 1, frames)
     write_depth(output / f"truth{suffix}", depth)
     note(f"Wrote {frames} frames of {describe(shape)} and their truth to {output}")

@@ -13,6 +13,8 @@ class Model(StrEnum):
     learned = "learned"
     fast = "fast"
     fusion = "fusion"
+    vdsr = "vdsr"
+    vdsr_point = "vdsr-point"
 
 
 def network(
@@ -32,10 +34,8 @@ def network(
 
     if output.suffix.lower() != ".onnx" or output.is_dir():
         raise ValueError(f"the output is {output}; weights are one file, whose name ends in .onnx")
-    if model is Model.fusion and (folder or start):
-        raise ValueError(
-            "the fusion network trains only from scratch, on generated bursts; leave out the folder and --start"
-        )
+    if model not in (Model.learned, Model.fast) and (folder or start):
+        raise ValueError(f"the {model} network trains only from scratch; leave out the folder and --start")
     if start and output.exists() and output.samefile(start):
         raise ValueError(f"{output} would overwrite the weights to start from; choose another output")
     frames = open_recording(folder) if folder else ()
@@ -48,6 +48,10 @@ def network(
         from depthsr.training.burst_stage import burst_stage
 
         stage = burst_stage(seed, steps)
+    elif model in (Model.vdsr, Model.vdsr_point):
+        from depthsr.training.vdsr_stage import vdsr_stage
+
+        stage = vdsr_stage("bicubic" if model is Model.vdsr else "point", seed, steps)
     else:
         from depthsr.training.frame_stage import frame_stage
 

@@ -9,7 +9,7 @@ from depthsr.core.limits import MAX_CHANNELS, check_pixels
 
 _HOT_SHARE = 0.001  # of an image's pixels
 _SAMPLED_SIDE = 256  # pixels, at most, from which the white level is taken
-_BRIGHTEST_HDR = 8  # Up to here, values are taken as 0 to 1 with highlights, and not as a dark picture of 0 to 255.
+BRIGHTEST_HDR = 8  # Up to here, values are taken as 0 to 1 with highlights, and not as a dark picture of 0 to 255.
 
 
 def as_color(image: ArrayLike, name: str = "guide") -> np.ndarray:
@@ -61,7 +61,7 @@ def white_level(image: np.ndarray) -> float:
     brightest = float(np.partition(sample, -1 - hot)[-1 - hot])
     if brightest <= 1:
         return 1.0
-    if _BRIGHTEST_HDR < brightest <= 255:
+    if BRIGHTEST_HDR < brightest <= 255:
         return 255.0
     return brightest if image.dtype.kind == "f" else 2.0 ** int(brightest).bit_length() - 1
 

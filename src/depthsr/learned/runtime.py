@@ -1,20 +1,19 @@
 """Load a weights file and run its graph, on the CPU or a GPU."""
 
 import os
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from depthsr._support.threads import thread_count
-from depthsr.learned.weights_file import Graph, check_format, gpu_number, not_weights
+from depthsr.learned.settings import SHIPPED
+from depthsr.learned.weights_file import Graph, format_version, gpu_number, not_weights, read_model
 
 
 def load_graph(path: Path, device: str = "cpu", kind: str = "frame") -> Graph:
-    """The network in `path`, as a function from its named inputs to its output. Threads may share it."""
-    if not path.is_file():
-        raise FileNotFoundError(f"there is no weights file {path}; make one with `depthsr train network`")
+    """The network in `path`, as a function from its named inputs to its outputs. Threads may share it."""
     # A forked process needs a session of its own, since the parent's threads are not copied.
-    return _load(path, device, kind, thread_count(), os.getpid(), path.stat().st_mtime_ns)
+    return _load(path, device, kind, thread_count(), os.getpid(), path.is_file() and path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=16)
@@ -26,8 +25,7 @@ def _load(path: Path, device: str, kind: str, threads: int, *_identity: int) -> 
         weights.check_device(device)
         return weights.as_graph(weights.load(path).to(device))
     session = _session(path, threads)
-    check_format(path, session.get_modelmeta().custom_metadata_map, kind)
-    return lambda inputs: session.run(None, inputs)[0]
+    return Graph(partial(session.run, None), format_version(path, session.get_modelmeta().custom_metadata_map, kind))
 
 
 def _session(path: Path, threads: int) -> Any:
@@ -40,10 +38,9 @@ def _session(path: Path, threads: int) -> Any:
     options.log_severity_level = 4  # its errors reach the caller as exceptions
     options.enable_mem_pattern = False  # it would keep one more block for each size of tile
     options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores alone between frames
+    # The check of a stranger's file loads ONNX, which would slow every start.
+    model = path.read_bytes() if path.parent == SHIPPED else read_model(path).SerializeToString()
     try:
-        # From bytes, so that the file cannot refer to any other.
-        return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
-    except OSError:
-        raise
+        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no narrower base
         raise not_weights(path) from error

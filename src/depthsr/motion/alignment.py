@@ -9,7 +9,7 @@ import numpy as np
 from depthsr._support.threads import thread_count
 from depthsr.motion.flow import optical_flow
 from depthsr.motion.projective import Projective
-from depthsr.motion.trust import Judge, NoiseCurve, likeness, mismatch, sharpness
+from depthsr.motion.trust import InlierWeights, NoiseCurve, likeness, mismatch, sharpness
 from depthsr.motion.views import Reference, View, inside, match_exposure, pixel_grid, smooth, to_grey
 
 
@@ -84,12 +84,12 @@ def align(
         list(pool.map(follow, sides))
     noise = NoiseCurve.measure(reference, positions[others], depths[others], costs[others])
     agreement, color_agreement = np.zeros_like(depths), np.zeros_like(depths)
-    judge = Judge(reference, noise)
+    inlier_weights = InlierWeights(reference, noise)
     for k in (burst.reference, *others):
         color_agreement[k] = inside(positions[k], depths.shape[1:])
         agreement[k] = color_agreement[k] * ~np.isnan(depths[k])
         if occlusion and k != burst.reference:
-            agreement[k] = judge(positions[k], depths[k], costs[k]) * focus[k]
+            agreement[k] = inlier_weights(positions[k], depths[k], costs[k]) * focus[k]
             color_agreement[k] *= likeness(costs[k]) * focus[k] * agreement[k].any()
     for _ in range(count - len(others)):
         tick()

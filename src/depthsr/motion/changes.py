@@ -1,33 +1,33 @@
 """What happened between one frame of a video and the next."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from depthsr.motion.flow import optical_flow
+from depthsr.motion.projective import Projective
 from depthsr.motion.trust import NoiseCurve, mismatch
 from depthsr.motion.views import BOX, Reference, View, pixel_grid
 
 CHANGED = 7.0  # the `mismatch` past which a place shows something new
 STILL = 0.3  # pixels per frame
+LEAST_SHARED = 0.4  # of two frames' pixels; with less, there was a cut between them
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     """For each pixel of the new frame."""
 
-    shift: np.ndarray  # (height, width, 2): the way to where it was, x first
+    shift: np.ndarray  # (2, height, width): the way to where it was, x first
     rise: np.ndarray  # how much its depth grew, as the camera or the thing moved along the view axis
     noise: np.ndarray
     kept: np.ndarray  # whether it shows the same thing as before
-    # Where it is also in the same place, the range of depths within a pixel of it. Elsewhere an empty range.
-    lowest: np.ndarray
-    highest: np.ndarray
 
 
-def compare(view: View, previous: Reference) -> Change | None:
-    """None at a cut, where the frames have too little in common."""
+def compare(
+    view: View, previous: Reference, intrinsics: np.ndarray | None = None, pose: np.ndarray | None = None
+) -> Change | None:
+    """None at a cut. `pose` leads from this camera to the previous one, and is used if it fits better than the flow."""
     if (view.grey is None) != (previous.grey is None):
         return None
     grid, flow = pixel_grid(view.raw.shape), optical_flow(view, previous)
@@ -38,15 +38,17 @@ def compare(view: View, previous: Reference) -> Change | None:
     texture = (previous.grey or previous.depth).texture
     moved |= np.average(np.hypot(*(flow - grid)) > STILL, weights=np.square(texture) + 1e-6) > 0.6  # the camera did
     positions, cost = np.where(moved, flow, grid), np.where(moved, following, resting)
-    kept = cv2.dilate(cost, BOX) < CHANGED
-    if np.mean(cost < CHANGED / 2) < 0.4:
+    if pose is not None and previous.low > 0:
+        model = Projective(previous, True, intrinsics)
+        matrix = model.from_pose(pose)
+        expected, before = model.positions(matrix, view), model.moved_depth(matrix, view.depth)
+        if (pose_cost := mismatch(view, before, expected, previous)).mean() < cost.mean():
+            positions, rise, cost = expected, view.depth - before, pose_cost
+    if np.mean(cost < CHANGED / 2) < LEAST_SHARED:
         return None
     own = np.where(view.valid, view.raw - rise, np.float32(np.nan))
     noise = NoiseCurve.measure(previous, positions[None, :, ::2, ::2], own[None, ::2, ::2], cost[None, ::2, ::2])
-    shift = positions - grid
-    level, still = noise(view.depth), kept & (np.hypot(*shift) < STILL)
-    lowest = np.where(still, cv2.erode(view.raw, BOX) - 6 * level, np.float32(np.inf))
-    return Change(np.dstack(list(shift)), rise, level, kept, lowest, cv2.dilate(view.raw, BOX) + 6 * level)
+    return Change(positions - grid, rise, cv2.erode(noise(view.depth), BOX), cv2.dilate(cost, BOX) < CHANGED)
 
 
 def _rise(view: View, previous: Reference, flow: np.ndarray) -> np.ndarray:

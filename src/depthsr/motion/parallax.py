@@ -60,7 +60,7 @@ class _Scene:
         self.model, self.shape = model, estimate.shape
         self.scales = np.array([self.shape[1] / width, self.shape[0] / height], np.float32)
         self.sigma = blur * float(self.scales[0])
-        self.nearness = model.nearness(estimate)
+        self.inverse_depth = model.inverse_depth(estimate)
         # Heights above the farthest point, so that 0 can stand for "nothing drawn here".
         self.flip = 1 if model.reference.view.disparity else -1
         self.floor = float((self.flip * estimate).min()) - model.reference.noise
@@ -79,7 +79,7 @@ class _Scene:
         model, inverse = self.model, np.linalg.inv(matrix)
         # Only the parallax is drawn. The rest of the motion moves a plane, and is applied when the drawing is sampled.
         shear = self.to_large @ (np.eye(4) - np.outer(matrix[:, 2], inverse[2])) @ np.linalg.inv(self.to_large)
-        drawn = _draw(self.heights, self.nearness, shear.astype(np.float32))
+        drawn = _draw(self.heights, self.inverse_depth, shear.astype(np.float32))
         np.copyto(
             drawn, cv2.morphologyEx(drawn, cv2.MORPH_CLOSE, BOX), where=drawn == 0
         )  # cracks in stretched surfaces
@@ -98,13 +98,13 @@ class _Scene:
 
 
 @kernel
-def _draw(heights: np.ndarray, nearness: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Move each pixel (x, y, nearness, 1) by the matrix. Where several land on one, the highest wins."""
+def _draw(heights: np.ndarray, inverse_depth: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Move each pixel (x, y, inverse depth, 1) by the matrix. Where several land on one, the highest wins."""
     rows, columns = heights.shape
     drawn, targets = np.zeros(rows * columns + 1, np.float32), np.empty(columns, np.uint32)
     m, half = matrix, np.float32(0.5)
     for y in range(rows):
-        near, row = nearness[y], np.float32(y)
+        near, row = inverse_depth[y], np.float32(y)
         for x in range(columns):
             column = np.float32(x)
             w = np.float32(1) / max(m[3, 0] * column + m[3, 1] * row + m[3, 2] * near[x] + m[3, 3], np.float32(1e-3))

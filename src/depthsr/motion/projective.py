@@ -1,8 +1,8 @@
 """The motion of a still scene: one 4x4 matrix per frame.
 
-Write a pixel as (x, y, nearness, 1), with nearness = 1 / depth. Any rigid motion of any pinhole camera then acts on it
+Write a pixel as (x, y, 1 / depth, 1). Any rigid motion of any pinhole camera then acts on it
 as a projective 4x4 matrix, which gives parallax and the change of depth along the view axis at once. Without intrinsics
-all 15 degrees of freedom are fitted; with them, only the 6 of a rigid motion. Disparity is a nearness already.
+all 15 degrees of freedom are fitted; with them, only the 6 of a rigid motion. Disparity is inverse depth already.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ SETTLED = 0.02  # pixels
 class Projective:
     """A family of motions, and the coordinates that it acts on.
 
-    `reciprocal` says whether nearness is one over the frames' values, or the values themselves. `intrinsics` is the
+    `reciprocal` says whether inverse depth is one over the frames' values, or the values themselves. `intrinsics` is the
     3x3 matrix of the depth's own grid, or None.
     """
 
@@ -49,20 +49,20 @@ class Projective:
         points = np.ones((4, depth.size), np.float32)
         for axis in (0, 1):
             points[axis] = (grid[axis].ravel() - self.center[axis]) / self.radius
-        points[2] = self.nearness(depth).ravel()
+        points[2] = self.inverse_depth(depth).ravel()
         return points
 
-    def nearness(self, depth: np.ndarray) -> np.ndarray:
+    def inverse_depth(self, depth: np.ndarray) -> np.ndarray:
         """From about -1 to 1 over the scene."""
-        nearness = 1 / np.maximum(depth, 1e-3 * self.reference.low) if self.reciprocal else depth
-        return (nearness - self.middle) / self.spread
+        inverse_depth = 1 / np.maximum(depth, 1e-3 * self.reference.low) if self.reciprocal else depth
+        return (inverse_depth - self.middle) / self.spread
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
         return points[:2] * self.radius + np.array(self.center, np.float32)[:, None]
 
     def depths(self, points: np.ndarray) -> np.ndarray:
-        nearness = points[2] * self.spread + self.middle
-        return 1 / np.maximum(nearness, 1e-6 * self.middle) if self.reciprocal else nearness
+        inverse_depth = points[2] * self.spread + self.middle
+        return 1 / np.maximum(inverse_depth, 1e-6 * self.middle) if self.reciprocal else inverse_depth
 
     def positions(self, matrix: np.ndarray, view: View) -> np.ndarray:
         """Where each pixel of `view` lies in the reference: (2, height, width)."""
@@ -159,7 +159,7 @@ class Projective:
 
     def _add_rising(self, rows: np.ndarray, precision: np.ndarray, points: np.ndarray, depths: np.ndarray) -> None:
         """Add the Jacobian of minus the points' own depth, taken at `depths`."""
-        points[2] = self.nearness(depths)
+        points[2] = self.inverse_depth(depths)
         slope = precision * self.spread * (depths**2 if self.reciprocal else -1)
         rows[8:12] += slope * points
         rows[12:] -= slope * points[2] * points

@@ -70,7 +70,7 @@ def sharpness(view: View, positions: np.ndarray, reference: Reference) -> float:
     return min(1.0, gain * float(np.sqrt(np.square(ours[seen]).sum() / energy))) if energy else 1.0
 
 
-class Judge:
+class InlierWeights:
     """Weighs samples against the range of depths that the reference shows around them."""
 
     def __init__(self, reference: Reference, noise: NoiseCurve) -> None:

@@ -61,11 +61,11 @@ class Normal:
     def __init__(self, imaging: Imaging, weights: np.ndarray) -> None:
         self.imaging = imaging
         self.mass = imaging.scatter(weights)
-        self.links = kernels.sample_links(weights, imaging.xs, imaging.ys, *imaging.shape)
+        self.stencil_weights = kernels.sample_stencil_weights(weights, imaging.xs, imaging.ys, *imaging.shape)
 
     def apply(self, image: np.ndarray, out: np.ndarray, scratch: np.ndarray) -> None:
         scratch.fill(0)
-        kernels.add_stencil(scratch, self.imaging.blur(image, out), self.mass, self.links)
+        kernels.add_stencil(scratch, self.imaging.blur(image, out), self.mass, self.stencil_weights)
         self.imaging.blur(scratch, out)
 
 

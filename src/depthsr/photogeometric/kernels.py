@@ -1,7 +1,7 @@
 """The solver's inner loops.
 
 A *link* joins a pixel to its neighbour to the east, south, south-east or south-west. Both the data term and the prior
-reduce to links: an array (4, height, width) of weights, zero where the neighbour would be outside the image.
+reduce to stencil weights: an array (4, height, width), zero where the neighbour would be outside the image.
 """
 
 import numpy as np
@@ -50,21 +50,21 @@ def scatter(values: np.ndarray, xs: np.ndarray, ys: np.ndarray, height: int, wid
 
 
 @kernel
-def sample_links(weights: np.ndarray, xs: np.ndarray, ys: np.ndarray, height: int, width: int) -> np.ndarray:
-    """The off-diagonal part of x -> scatter(weights * gather(x)), as links."""
-    links = np.zeros((4, height, width), np.float32)
+def sample_stencil_weights(weights: np.ndarray, xs: np.ndarray, ys: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The off-diagonal part of x -> scatter(weights * gather(x)), as stencil weights."""
+    stencil_weights = np.zeros((4, height, width), np.float32)
     for i in range(xs.size):
         left, right, u = _cell(xs[i], width)
         top, bottom, v = _cell(ys[i], height)
         s, t = np.float32(1) - u, np.float32(1) - v
         across, down = weights[i] * u * s, weights[i] * v * t
-        links[0, top, left] += across * t * t
-        links[0, bottom, left] += across * v * v
-        links[1, top, left] += down * s * s
-        links[1, top, right] += down * u * u
-        links[2, top, left] += across * v * t
-        links[3, top, right] += across * v * t
-    return links
+        stencil_weights[0, top, left] += across * t * t
+        stencil_weights[0, bottom, left] += across * v * v
+        stencil_weights[1, top, left] += down * s * s
+        stencil_weights[1, top, right] += down * u * u
+        stencil_weights[2, top, left] += across * v * t
+        stencil_weights[3, top, right] += across * v * t
+    return stencil_weights
 
 
 @kernel
@@ -74,9 +74,9 @@ def _pull(out: np.ndarray, link: np.ndarray, other: np.ndarray, own: np.ndarray)
 
 
 @kernel
-def add_stencil(out: np.ndarray, image: np.ndarray, mass: np.ndarray, links: np.ndarray) -> None:
-    """Add to `out` each pixel's mass times its value, and each of its links times (neighbour - pixel)."""
-    result, x, masses, weights = out.reshape(-1), image.reshape(-1), mass.reshape(-1), links.reshape(4, -1)
+def add_stencil(out: np.ndarray, image: np.ndarray, mass: np.ndarray, stencil_weights: np.ndarray) -> None:
+    """Add to `out` each pixel's mass times its value, and each of its stencil weights times (neighbour - pixel)."""
+    result, x, masses, weights = out.reshape(-1), image.reshape(-1), mass.reshape(-1), stencil_weights.reshape(4, -1)
     for start in range(0, x.size, CHUNK):
         stop = min(start + CHUNK, x.size)
         part, own, own_mass = result[start:stop], x[start:stop], masses[start:stop]
@@ -91,7 +91,7 @@ def add_stencil(out: np.ndarray, image: np.ndarray, mass: np.ndarray, links: np.
 
 
 @kernel
-def descend(
+def pcg_step(
     x: np.ndarray, residual: np.ndarray, direction: np.ndarray, applied: np.ndarray, scaling: np.ndarray
 ) -> None:
     """One step of preconditioned conjugate gradients, in place on flat arrays. `applied` is A times `direction`."""

@@ -11,21 +11,23 @@ GUIDED_EPSILON = 1e-4  # for colour from 0 to 1
 
 
 @kernel
-def variation_links(planes: np.ndarray, noise: np.ndarray, strength: float, rounding: float, edge: float) -> np.ndarray:
+def variation_stencil_weights(
+    planes: np.ndarray, noise: np.ndarray, strength: float, rounding: float, edge: float
+) -> np.ndarray:
     """The weights of the quadratic that touches bilateral total variation, of radius 1, at `planes`.
 
     A difference of d noise levels costs strength * |d|, rounded off below `rounding`. Above `edge` the cost grows only
     as a logarithm, so that a tall step is not worn down. All planes (channels, height, width) share their edges.
     """
     channels, height, width = planes.shape
-    links = np.zeros((4, height, width), np.float32)
+    stencil_weights = np.zeros((4, height, width), np.float32)
     floor, softening, share = np.float32(rounding**2), np.float32(1 / edge), np.float32(1 / channels)
     for kind in range(4):
         down, right = NEIGHBOURS[kind]
         weight = np.float32(strength * (DECAY if down and right else 1))
         first, last = max(-right, 0), width - max(right, 0)
         for y in range(height - down):
-            row, level = links[kind, y, first:last], noise[y, first:last]
+            row, level = stencil_weights[kind, y, first:last], noise[y, first:last]
             for channel in range(channels):
                 own, other = planes[channel, y, first:last], planes[channel, y + down, first + right :]
                 for x in range(row.size):
@@ -34,15 +36,15 @@ def variation_links(planes: np.ndarray, noise: np.ndarray, strength: float, roun
                 precision = np.float32(1) / (level[x] * level[x])
                 size = np.sqrt(row[x] * share * precision + floor)
                 row[x] = weight * precision / (size + size * size * softening)
-    return links
+    return stencil_weights
 
 
-def link_totals(links: np.ndarray) -> np.ndarray:
-    """The sum of the links that meet at each pixel."""
-    totals = links.sum(0)
+def stencil_totals(stencil_weights: np.ndarray) -> np.ndarray:
+    """The sum of the stencil weights that meet at each pixel."""
+    totals = stencil_weights.sum(0)
     for kind, (down, right) in enumerate(NEIGHBOURS):
-        step = down * links.shape[2] + right
-        totals.ravel()[step:] += links[kind].ravel()[: max(totals.size - step, 0)]
+        step = down * stencil_weights.shape[2] + right
+        totals.ravel()[step:] += stencil_weights[kind].ravel()[: max(totals.size - step, 0)]
     return totals
 
 

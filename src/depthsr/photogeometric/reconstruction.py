@@ -17,7 +17,7 @@ from depthsr.photogeometric.priors import guided_filter
 from depthsr.photogeometric.settings import Photogeometric
 from depthsr.photogeometric.solver import Round, Solver
 
-LOOKS = (1, 2, 3)  # the rounds that begin with another look at parallax
+REALIGNED = (1, 2, 3)  # the rounds that begin with another look at parallax
 POINT_BLUR = 0.125  # small pixels: a sensor with less blur reads points, each of which lies on one surface
 
 
@@ -45,7 +45,7 @@ class Reconstruction:
         imaging = Imaging(self.alignment.positions, trust > 0.02, self.shape, self.blur)
         return imaging, (imaging.pick(self.alignment.depths)[None] - self.level) / self.unit, imaging.pick(trust)
 
-    def _look_again(self) -> None:
+    def _realign(self) -> None:
         planes = self.solver.planes
         if revisit(self.burst, self.alignment, planes[0] * self.unit + self.level, self.blur):
             del self.solver  # its samples are as large as the new ones
@@ -55,8 +55,8 @@ class Reconstruction:
         """Run the MAP-L2 start and every round, and return the depth, without holes."""
         settings = self.settings
         for index in range(settings.rounds + 1):
-            if settings.occlusion and index in LOOKS:
-                self._look_again()
+            if settings.occlusion and index in REALIGNED:
+                self._realign()
             if index == 1 and settings.threshold == np.inf and self.blur < POINT_BLUR:
                 self.solver.admit_misfit()  # least squares would fit the conflicts at ragged edges with a lattice
             anchor = None

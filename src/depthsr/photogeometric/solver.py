@@ -8,7 +8,7 @@ import numpy as np
 from depthsr._support.compiled import in_blocks
 from depthsr.photogeometric import kernels
 from depthsr.photogeometric.imaging import Imaging, Normal
-from depthsr.photogeometric.priors import link_totals, variation_links
+from depthsr.photogeometric.priors import stencil_totals, variation_stencil_weights
 
 ROUNDING = 0.15  # noise levels below which the prior is quadratic
 PASSES = 3  # the prior's weights are cheap and the samples' are not, so a round renews the prior's this often
@@ -82,26 +82,28 @@ class Solver:
         if anchor is not None and edge < np.inf:
             tie /= 1 + np.square((anchor - start[0]) / self.noise)  # a step that the colour lacks is spared too
 
-        def improve(links: np.ndarray, scaling: np.ndarray, channel: int, _: int) -> None:
+        def improve(stencil_weights: np.ndarray, scaling: np.ndarray, channel: int, _: int) -> None:
             plane = self.planes[channel]
             # One block, which the allocator hands back whole, where separate planes would stay in each thread's heap.
             applied, scratch, residual, direction = np.empty((4, *plane.shape), np.float32)
             data.apply(np.subtract(plane, start[channel], out=direction), applied, scratch)
-            kernels.add_stencil(applied, plane, tie, links)
+            kernels.add_stencil(applied, plane, tie, stencil_weights)
             np.multiply(tie, start[channel] if anchor is None else anchor, out=residual)
             residual += np.subtract(pulls[channel], applied, out=applied)
             np.multiply(residual, scaling, out=direction)
             for _ in range(iterations):
                 data.apply(direction, applied, scratch)
-                kernels.add_stencil(applied, direction, tie, links)
-                kernels.descend(plane.ravel(), residual.ravel(), direction.ravel(), applied.ravel(), scaling.ravel())
+                kernels.add_stencil(applied, direction, tie, stencil_weights)
+                kernels.pcg_step(plane.ravel(), residual.ravel(), direction.ravel(), applied.ravel(), scaling.ravel())
 
         for _ in range(PASSES):
             self.planes, self._previous = self.planes + MOMENTUM * (self.planes - self._previous), self.planes
-            links = variation_links(self.planes, self.noise, strength * self.balance, ROUNDING, min(edge, 1e9))
-            scaling = 1 / (diagonal + link_totals(links) + tie)
-            in_blocks(partial(improve, np.negative(links, out=links), scaling), len(start), 1)
-            del links
+            stencil_weights = variation_stencil_weights(
+                self.planes, self.noise, strength * self.balance, ROUNDING, min(edge, 1e9)
+            )
+            scaling = 1 / (diagonal + stencil_totals(stencil_weights) + tie)
+            in_blocks(partial(improve, np.negative(stencil_weights, out=stencil_weights), scaling), len(start), 1)
+            del stencil_weights
         return Round(deviation, float(np.sqrt(np.mean(np.square(self.planes - start)))))
 
     def _confidence(self, residuals: np.ndarray, threshold: float) -> tuple[np.ndarray, float]:

@@ -1,6 +1,6 @@
 """A room full of things, drawn with a z-buffer.
 
-Geometry is held as nearness, the inverse of depth, in which a plane seen in perspective is linear.
+Geometry is held as inverse depth, in which a plane seen in perspective is linear.
 Depth edges are hard and colour edges are soft, as in a real camera pair.
 """
 
@@ -43,8 +43,8 @@ class _Canvas:
         self.busyness = log_uniform(rng, 0.25, 0.9)
         self.light = rng.normal(0, 0.7, 2)
         self.shadow = rng.uniform(0, 0.8)
-        self.nearness = 0.1 + self._plane(shape, 0.0003)
-        self.radiance = self._paint(self.nearness, self._color())
+        self.inverse_depth = 0.1 + self._plane(shape, 0.0003)
+        self.radiance = self._paint(self.inverse_depth, self._color())
 
     def _color(self) -> np.ndarray:
         """Things share a few colours, so that many depth edges are faint in the photo."""
@@ -71,9 +71,9 @@ class _Canvas:
         self._cover(np.s_[:, :], wall, self._paint(wall, self._color()), np.ones(self.shape, np.float32), wall > -9)
 
     def _place(self) -> tuple[np.ndarray, float]:
-        """A position, and a nearness in front of what is there."""
+        """A position, and an inverse depth in front of what is there."""
         center = self.rng.random(2) * self.shape
-        level = float(self.nearness[int(center[0]), int(center[1])]) + log_uniform(self.rng, 0.015, 0.45)
+        level = float(self.inverse_depth[int(center[0]), int(center[1])]) + log_uniform(self.rng, 0.015, 0.45)
         return center, level if level < 1 else self.rng.uniform(0.4, 1)
 
     def add_furniture(self) -> None:
@@ -136,15 +136,15 @@ class _Canvas:
         self, box: tuple[slice, slice], surface: np.ndarray, paint: np.ndarray, coverage: np.ndarray, inside: np.ndarray
     ) -> None:
         """Put a surface into the z-buffer, with its shadow on what lies behind it."""
-        nearness, radiance = self.nearness[box], self.radiance[box]
-        in_front = surface > nearness
+        inverse_depth, radiance = self.inverse_depth[box], self.radiance[box]
+        in_front = surface > inverse_depth
         coverage = coverage * in_front
         softness = 2 * int(log_uniform(self.rng, 1, 8)) + 1
         offset = np.column_stack([np.eye(2), self.light[::-1] * self.rng.uniform(0, 8)])
         shade = cv2.warpAffine(cv2.blur(coverage, (softness, softness)), offset, coverage.shape[::-1])
         radiance *= cv2.merge([(1 - self.shadow * shade * in_front) * (1 - coverage)] * 3)
         radiance += paint * cv2.merge([coverage] * 3)
-        np.copyto(nearness, surface, where=inside & in_front)
+        np.copyto(inverse_depth, surface, where=inside & in_front)
 
     def photograph(self) -> Scene:
         rng = self.rng
@@ -152,5 +152,5 @@ class _Canvas:
         radiance = cv2.GaussianBlur(self.radiance * lighting[..., None], (5, 5), rng.uniform(0.3, 0.7))
         radiance *= log_uniform(rng, 0.1, 0.35) / float(radiance.mean())
         color = (np.minimum(radiance, 1) ** (1 / 2.2) * 255 + 0.5).astype(np.uint8)
-        nearness = self.nearness - self.nearness.min() + log_uniform(rng, 0.15, 0.8)
-        return Scene(rng.uniform(1, 2) / nearness, color)
+        inverse_depth = self.inverse_depth - self.inverse_depth.min() + log_uniform(rng, 0.15, 0.8)
+        return Scene(rng.uniform(1, 2) / inverse_depth, color)

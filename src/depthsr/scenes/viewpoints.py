@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr.core.camera import Camera
-from depthsr.core.grid import Shape
+from depthsr.core.color import as_color, to_rgb8
+from depthsr.core.depth import fill_nearest
+from depthsr.core.grid import Shape, resize
 from depthsr.scenes import rasterizer
 from depthsr.scenes.materials import PLAIN, texture_atlas
 from depthsr.scenes.meshes import Mesh, surface
 
 GAMMA = 2.2
+ROOM_DISTANCE = 2.5  # metres
 SKY = 1e6  # metres: the depth where a ray meets nothing
 
 
@@ -72,6 +75,19 @@ class Viewpoint:
         view = cls(room, camera, np.eye(4))
         vars(view).update(depth=depth, radiance=radiance)  # known exactly
         return view
+
+    @classmethod
+    def of_frame(cls, values: np.ndarray, color: np.ndarray) -> tuple["Viewpoint", float]:
+        """The same for depth in any unit, with NaN holes, and any photo. Also gives the values' units per metre.
+
+        Sensors work in metres, and are drawn to suit the scene, so it is put at the distance of a room.
+        """
+        if (values < 0).any():
+            raise ValueError("the scene has negative depth, which no camera reads; give distances")
+        depth = fill_nearest(values)
+        units = float(np.median(depth)) / ROOM_DISTANCE
+        photo = resize(to_rgb8(as_color(color)), (depth.shape[0], depth.shape[1]))
+        return cls.of_image(depth / np.float32(units), np.ascontiguousarray(photo)), units
 
     @cached_property
     def _samples(self) -> tuple[np.ndarray, np.ndarray]:

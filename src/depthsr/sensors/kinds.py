@@ -26,6 +26,10 @@ class Kind(NamedTuple):
     random: Callable[[Generator, Viewpoint], Device]  # draws one device that suits the scene
     scale: float  # how much smaller than its photo its depth usually is
 
+    def shape_for(self, photo: Shape, scale: float | None = None) -> Shape:
+        height, width = (max(round(side / (scale or self.scale)), 1) for side in photo)
+        return height, width
+
 
 KINDS = {
     "stereo": Kind(Stereo.random, 1),
@@ -33,7 +37,7 @@ KINDS = {
     "structured-light": Kind(StructuredLight.random, 1),
     "phone": Kind(Phone.random, 4),
     "tof": Kind(TimeOfFlight.random, 2),
-    "zones": Kind(partial(TimeOfFlight.random, zones=True), 60),
+    "zones": Kind(partial(TimeOfFlight.random, zones=True), 40),
     "lidar": Kind(ScanningLidar.random, 1),
     "point": Kind(partial(Ideal.random, kernel="point"), 4),
     "bicubic": Kind(partial(Ideal.random, kernel="bicubic"), 4),

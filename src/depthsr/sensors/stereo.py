@@ -90,9 +90,14 @@ class Stereo:
         matcher = cv2.StereoSGBM.create(
             0, levels, self.block, small, large, self.left_right, 0, self.uniqueness, self.speckle, 2, self.mode
         )
-        # The matcher leaves out as many columns as it has levels.
-        padded = [cv2.copyMakeBorder(image, 0, 0, levels, 0, cv2.BORDER_REPLICATE) for image in (left, right)]
-        return matcher.compute(padded[0], padded[1])[:, levels:] / np.float32(cv2.STEREO_MATCHER_DISP_SCALE)
+        return disparities(matcher, left, right)
+
+
+def disparities(matcher: cv2.StereoSGBM, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """In pixels, and not positive where there is no match."""
+    levels = matcher.getNumDisparities()  # the matcher leaves out as many columns
+    padded = [cv2.copyMakeBorder(image, 0, 0, levels, 0, cv2.BORDER_REPLICATE) for image in (left, right)]
+    return matcher.compute(padded[0], padded[1])[:, levels:] / np.float32(cv2.STEREO_MATCHER_DISP_SCALE)
 
 
 @lru_cache(maxsize=1)

@@ -50,15 +50,20 @@ def _crop(example: Example, side: int, rng: Generator) -> tuple[Inputs, Targets]
 
     depth, confidence = cut(example.depth, 1), cut(example.confidence, 1)
     guide, truth = cut(example.guide, scale), cut(example.truth, scale)
-    known = truth > 0
-    if np.count_nonzero(depth) < 8 or known.mean() < 0.3:
+    if np.count_nonzero(depth) < 8 or np.mean(truth > 0) < 0.3:
         return None
-    inverse = 1 / fill_nearest(np.where(known, truth, np.float32(np.nan)))
-    thin = cv2.morphologyEx(inverse, cv2.MORPH_TOPHAT, np.ones((4 * scale + 1,) * 2, np.uint8)) > 0.1 * inverse
-    seen = np.abs(resize_nearest(depth, truth.shape) * inverse - 1) < 0.05
-    weight = known * (1 + np.float32(LOST_OBSTACLE) * (thin & seen))
+    inverse, weight = pixel_weights(truth, depth)
     inputs = sample(
         torch.from_numpy(depth)[None, None], torch.from_numpy(confidence)[None, None], torch.from_numpy(guide)[None]
     )
     planes = (pixel_unshuffle(torch.from_numpy(plane)[None, ..., None]) for plane in (inverse, weight))
     return inputs, Targets(*planes, torch.full((1, 1, 1, 1), float(example.kind in BLURRED)))
+
+
+def pixel_weights(truth: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The inverse of `truth`, without holes, and how much each of its pixels counts, given the sensor's `depth`."""
+    known, window = truth > 0, 4 * (len(truth) // len(depth)) + 1
+    inverse = 1 / fill_nearest(np.where(known, truth, np.float32(np.nan)))
+    thin = cv2.morphologyEx(inverse, cv2.MORPH_TOPHAT, np.ones((window, window), np.uint8)) > 0.1 * inverse
+    seen = np.abs(resize_nearest(depth, truth.shape) * inverse - 1) < 0.05
+    return inverse, known * (1 + np.float32(LOST_OBSTACLE) * (thin & seen))

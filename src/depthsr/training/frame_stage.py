@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from depthsr.core.color import as_color, to_rgb8
-from depthsr.core.depth import as_depth, fill_nearest, to_float
+from depthsr.core.depth import as_depth, to_float
 from depthsr.core.grid import check_aspect, resize, resize_nearest
 from depthsr.io.recordings.frame import Frame
 from depthsr.learned.models import weights
@@ -67,7 +67,5 @@ def _own_or_generated(frames: Sequence[Frame], rng: Generator) -> list[Example]:
     depth = resize_nearest(depth, shape)[part]
     if np.mean(depth > 0) < 0.2:  # too little to learn from
         return generated_examples(rng)
-    depth = fill_nearest(np.where(depth > 0, depth, np.float32(np.nan)))
-    # The sensors work in metres, and the network does not see the unit, so the scene is put at a room's distance.
-    view = Viewpoint.of_image(depth * (2.5 / np.median(depth)), np.ascontiguousarray(resize(color, shape)[part]))
+    view, _ = Viewpoint.of_frame(np.where(depth > 0, depth, np.float32(np.nan)), resize(color, shape)[part])
     return list(examples_of(view, rng))

@@ -1,4 +1,4 @@
-"""What a prediction costs. Errors are shares of the depth."""
+"""What a prediction of inverse depth costs. Errors are shares of the depth."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ class LossWeights:
     own_side: float = 0.5  # what each layer pays for its side of a step, picked or not
     normals: float = 1.5
     calibration: float = 0.3
-    tie: float = 0.15  # the smooth surface wins by this much, or planes would crack
+    ties: tuple[float, ...] = (0, 0.15, -0.15)  # each later candidate's head start. Without one, planes would crack
 
 
 def prediction_loss(
@@ -65,17 +65,18 @@ def prediction_loss(
 
     best, paid, expected = prediction.candidates[0], costs[0], costs[0]
     for index, logit in enumerate(prediction.logits, 1):
-        gain = (paid - costs[index]).detach() + weights.tie * (index == 2) - weights.tie * (index > 2)
+        gain = (paid - costs[index]).detach() + weights.ties[index - 1]
         total = total + gain.abs() * F.softplus(-gain.sign() * logit)
         taken = (logit > 0).float()
         best = best * (1 - taken) + prediction.candidates[index] * taken
         paid = torch.lerp(paid.detach(), costs[index].detach(), taken)
         expected = torch.lerp(expected, costs[index], (2 * logit.detach()).sigmoid())
 
+    loss = ((total + expected) * weight).mean() + weights.normals * _normal_loss(best, truth, known)
+    if prediction.confidence is None:
+        return loss
     good = (relative(best.detach(), truth).abs() < TOLERANCE).float()
-    calibration = F.binary_cross_entropy_with_logits(prediction.confidence, good, known)
-    normals = _normal_loss(best, truth, known)
-    return ((total + expected) * weight).mean() + weights.normals * normals + weights.calibration * calibration
+    return loss + weights.calibration * F.binary_cross_entropy_with_logits(prediction.confidence, good, known)
 
 
 def _saturating(values: Tensor) -> Tensor:

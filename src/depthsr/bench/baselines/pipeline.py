@@ -8,13 +8,11 @@ import cv2
 import numpy as np
 
 from depthsr.bench.cache import Arrays
-from depthsr.bench.scenes import to_levels
 from depthsr.core.grid import resize
 from depthsr.edge_guided import patches, sparse
-from depthsr.scenes import generate_scene
+from depthsr.scenes.corpus import CORPUS_SCENES, SCALE, corpus_truths
 from depthsr.sensors.generic import Kernel, Sensor
 
-SCALE = 4
 PATCH = 3 * SCALE
 MARGIN = 2  # samples added on each side, so that every pixel lies in as many patches
 FLAT = 2.0  # a patch whose features are shorter than this, on depth from 0 to 255, stays bicubic
@@ -26,15 +24,14 @@ class Corpus:
     """Generated scenes as one sensor sees them. Each product is computed when a method first trains on it."""
 
     kernel: Kernel
-    scenes: int = 60
+    scenes: int = CORPUS_SCENES
     patches: int = 100_000
     atoms: int = 1024
     seed: int = 0
 
     @cached_property
     def truths(self) -> list[np.ndarray]:
-        rng = np.random.default_rng(self.seed)
-        return [to_levels(generate_scene(rng, (320, 320)).depth) for _ in range(self.scenes)]
+        return corpus_truths(self.scenes, self.seed)
 
     @cached_property
     def examples(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ from depthsr.edge_guided.training import edge_examples
 FARTHEST = 4.0  # pixels; distances to an edge are cut off here
 
 
-def nearness(edge_patches: np.ndarray, size: int) -> np.ndarray:
+def edge_proximity(edge_patches: np.ndarray, size: int) -> np.ndarray:
     """Each patch's distance transform, turned so that an empty patch is 0. Unlike edges, these compare gradually."""
     apart = np.pad(edge_patches.reshape(-1, size, size) == 0, ((0, 0), (0, int(FARTHEST)), (0, 0)), constant_values=1)
     distances = cv2.distanceTransform(apart.reshape(-1, size).view(np.uint8), cv2.DIST_L2, 3).reshape(apart.shape)
@@ -54,7 +54,7 @@ class Xie(Baseline):
     def train(self, corpus: Corpus) -> Arrays:
         training, rng = Training(self.patch, patches=corpus.patches // 6), np.random.default_rng(corpus.seed)
         coarse, fine = edge_examples(corpus.truths, SCALE, training, self.settings, rng)
-        distances = nearness(coarse, self.patch)
+        distances = edge_proximity(coarse, self.patch)
         projection = sparse.principal_axes(distances, 0.99)
         return {"projection": projection, "coarse": distances @ projection, "fine": fine > 0}
 
@@ -68,7 +68,7 @@ class Xie(Baseline):
         size, padded = self.patch, np.pad(coarse, self.patch, "symmetric")
         occupied = patches.occupied(padded, size)[:: self.stride, :: self.stride]
         rows, columns = (self.stride * index for index in np.nonzero(occupied))
-        features = nearness(patches.cut(padded, rows, columns, size), size) @ model["projection"]
+        features = edge_proximity(patches.cut(padded, rows, columns, size), size) @ model["projection"]
         costs, options = self._candidates(model["coarse"], features)
         labels = best_labels(costs, *self._seams(occupied, options, model["fine"].reshape(-1, size, size)))
         fine = model["fine"][options[np.arange(len(options)), labels]]

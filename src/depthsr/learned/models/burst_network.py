@@ -1,89 +1,126 @@
-"""The fusion network. Like the single-frame one, it proposes a few surfaces at each pixel and chooses between them."""
+"""The fusion network. At each pixel it picks a side of a step, the fused surface, or the single frame's own answer."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from depthsr.learned.burst_inputs import DEPTHS, DIFFERENCES, PLANES, TRAIT_COUNT
-from depthsr.learned.models.cells import CELL, PIXELS, from_cells, highest, local_mean, lowest, neighbours
-from depthsr.learned.models.features import Anchors
-from depthsr.learned.models.network import Choice, Head
-from depthsr.learned.models.unet import UNet
+from depthsr.learned.burst_inputs import BURST_INPUTS, DESCRIPTOR_LENGTH, DIFFERENCES, PLANES
+from depthsr.learned.models.cells import CELL, PIXELS, box, dilate, dot, erode, neighbours, pixel_unshuffle, total
+from depthsr.learned.models.network import LOGIT_GAIN, mean_and_spread
+from depthsr.learned.models.picks import Prediction, pick
+from depthsr.learned.models.unet import Readout, UNet
 
-ANCHORS = (PIXELS, PIXELS, 1, 1, 1, 1)  # solved, alone, low, high, narrow range, wide range
-CUES = 10  # the first features, which the output may also use directly
 MOST_FRAMES = 40  # training sees no longer bursts, so longer ones are described as this long
-FEATURES = 17 * PIXELS + 34 + 7 + TRAIT_COUNT
+FEATURES = 16 * PIXELS + 27 + DESCRIPTOR_LENGTH
+OPTIONS = 17  # from which each layer is weighed
 
 
 @dataclass(frozen=True)
 class BurstDesign:
-    widths: tuple[int, ...] = (64, 96)
-    blocks: tuple[tuple[int, int], ...] = ((1, 2), (2, 0))
+    widths: tuple[int, ...] = (48, 64, 64)
+    blocks: tuple[tuple[int, int], ...] = ((1, 1), (1, 1), (1, 0))
 
 
-def describe_burst(planes: Tensor, traits: Tensor) -> tuple[Tensor, Tensor]:
-    """Features and anchors as cells. Each depth feature is a difference over a local range."""
-    cells = dict(zip(PLANES, F.pixel_unshuffle(planes, CELL).split(PIXELS, 1), strict=True))
+class BurstAnchors(NamedTuple):
+    """Depth in noise levels, as cells."""
+
+    solved: Tensor
+    alone: Tensor
+    misfit: Tensor  # of `alone` to the samples
+    mean: Tensor  # per cell
+    options: Tensor  # per cell, less the mean
+    span: Tensor
+    evidence: list[Tensor]  # per pixel: depths that tell which side of a step it is on
+    cues: list[Tensor]  # per pixel: what the photo says of that
+
+
+def describe_burst(planes: Tensor, descriptor: Tensor) -> tuple[Tensor, BurstAnchors]:
+    """Each depth feature is a difference over a local range."""
+    parts = pixel_unshuffle(planes.flatten(0, 1)[..., None]).reshape(
+        -1, len(PLANES) * PIXELS, *(n // CELL for n in planes.shape[2:])
+    )
+    cells = dict(zip(PLANES, parts.split(PIXELS, 1), strict=True))
     solved, alone = cells["solved"], cells["alone"]
-    mean, noise, count = (cells[name].mean(1, keepdim=True) for name in ("solved", "noise", "near_count"))
-    low = lowest(torch.minimum(solved, alone).amin(1, keepdim=True), 3)
-    high = highest(torch.maximum(solved, alone).amax(1, keepdim=True), 3)
-    wide_low, wide_high = lowest(low, 5), highest(high, 5)
-    wide = wide_high - wide_low + noise
-    narrow = high - low + 0.05 * wide
-    share = 2 / narrow
-    contrast = local_mean(cells["luma"].abs().mean(1, keepdim=True)) + 0.01
-    per_pixel = [
+    mean, noise, scatter, count = (total(cells[name]) / PIXELS for name in ("solved", "noise", "scatter", "near_count"))
+    lows, highs = [x.amin(1, keepdim=True) for x in (solved, alone)], [x.amax(1, keepdim=True) for x in (solved, alone)]
+    lows, highs = lows + [erode(low, 3) for low in lows], highs + [dilate(high, 3) for high in highs]
+    low, high = torch.minimum(lows[2], lows[3]), torch.maximum(highs[2], highs[3])
+    wide = dilate(high, 5) - erode(low, 5) + noise
+    span = high - low + 0.05 * wide
+    share, options = 2 / span, torch.cat([neighbours(mean), *lows, *highs], 1) - mean
+    contrast = box(total(cells["luma"].abs())) / PIXELS + 0.01
+    apart, own = solved - alone, box(total((cells["reference"] - alone).abs())) / PIXELS + 0.01 * noise
+    errors = [cells[name] * (4 * share) for name in DIFFERENCES]
+    features = [
         (solved - mean) * share,
-        *((cells[name] - solved) * (2 * share) for name in DEPTHS[1:]),
-        *(cells[name] * (4 * share) for name in DIFFERENCES),
-        *(cells[name] * (0.5 / contrast) for name in ("luma", "red", "blue")),
+        apart * (2 * share),
+        (apart * (0.5 / noise)).tanh(),
+        *((cells[name] - solved) * (2 * share) for name in ("reference", "close_mean", "edge_mean")),
+        *errors,
+        cells["luma"] * (0.5 / contrast),
         cells["scatter"] * (2 * share),
-        *(torch.log(cells[name].clamp(max=MOST_FRAMES) + 0.5) * 0.5 - 0.7 for name in ("close_count", "near_count")),
+        *(1 - 3 / (cells[name].clamp(max=MOST_FRAMES) + 1.5) for name in ("close_count", "edge_count")),
         cells["closeness"] * 2 - 1,
+        options * share,
+        (torch.cat([noise, noise / (count.clamp(max=MOST_FRAMES) + 1).sqrt(), wide, own], 1) / span).log() * 0.4 + 1,
+        (torch.cat([box(scatter), box(total(apart.abs())) / PIXELS, own], 1) / noise + 0.1).log() * 0.7,
+        (box(total(apart), 5) / PIXELS / noise).tanh(),
+        (count.clamp(max=MOST_FRAMES) + 0.5).log() * 0.5 - 0.7,
+        contrast.log() + 3.5,
+        descriptor[:, :, None, None] + torch.zeros_like(mean),
     ]
-    per_cell = [
-        (neighbours(mean, 3) - mean) * share,
-        (neighbours(mean, 5) - mean) * (2 / wide),
-        (torch.cat([low, high], 1) - mean) * share,
-        torch.log(torch.cat([noise, noise / (count.clamp(max=MOST_FRAMES) + 1).sqrt(), wide], 1) / narrow) * 0.5 + 1,
-        torch.log(local_mean(cells["scatter"].mean(1, keepdim=True)) / noise + 0.1),
-        torch.log(contrast) + 3.5,
-        traits[:, :, None, None] + torch.zeros_like(mean),
-    ]
-    return torch.cat(per_pixel + per_cell, 1).clamp(-6, 6), torch.cat([solved, alone, low, high, narrow, wide], 1)
+    evidence = [solved, alone, cells["close_mean"], cells["edge_mean"]]
+    anchors = BurstAnchors(
+        solved, alone, cells["alone_error"], mean, options, span, evidence, [e.tanh() for e in errors]
+    )
+    return torch.cat(features, 1).clamp(-6, 6), anchors
 
 
 class BurstNetwork(nn.Module):
-    kind = "burst"
+    kind, outputs = "burst", ("depth",)
 
     def __init__(self, design: BurstDesign) -> None:
         super().__init__()
         self.design, width = design, design.widths[0]
         self.stem = nn.Conv2d(FEATURES, width, 1)
-        self.body = UNet(design.widths, design.blocks)
-        self.head = Head(width, CUES)
+        self.body = UNet(design.widths, design.blocks, width - 16)
+        self.layers = Readout(width, [[0.0] * OPTIONS] * 2 + [[-4.0, 4.0, 0, 0]], LOGIT_GAIN)
+        self.values = Readout(width, [[0.0] * PIXELS] * 2 + [[1.0] * PIXELS, [0.0] * 3])
+        trust = [2.0, 1.0, 0, 0] + [0.0] * len(DIFFERENCES)
+        self.picks = Readout(width, [[0.0] * PIXELS, [1.0] * PIXELS, [-1.0] * PIXELS, trust, [0.0] * 4], LOGIT_GAIN)
 
-    def choose(self, features: Tensor, anchors: Tensor) -> Choice:
-        solved, alone, low, high, narrow, wide = anchors.split(ANCHORS, 1)
-        at = Anchors(bilinear=solved, nearest=alone, low=low, high=high, narrow=narrow, wide=wide)
-        return self.head(self.body(self.stem(features)), features, at)
+    def predict(self, features: Tensor, at: BurstAnchors) -> Prediction:
+        hidden = self.body(self.stem(features))
+        far_logits, near_logits, controls = self.layers(hidden)
+        far_lean, near_lean, far_shift, near_shift = controls.split(1, 1)
+        heights = (at.options * (-1.5 / at.span)).tanh()
+        far, far_spread = mean_and_spread(at.options, far_logits + far_lean * heights)
+        near, near_spread = mean_and_spread(at.options, near_logits + near_lean * heights)
+        far, near = at.mean + far + far_shift * far_spread, at.mean + near + near_shift * near_spread
 
-    def forward(self, planes: Tensor, traits: Tensor) -> Tensor:
-        return from_cells(self.choose(*describe_burst(planes, traits)).result)
+        rim, residual, fused, controls = self.values(hidden)
+        distrust, pull, reach = controls.split(1, 1)
+        apart = at.solved - at.alone
+        distance, rim = (apart.abs() * (3 / at.span)).tanh(), rim * (0.05 * at.span)
+        surface = at.alone + apart * (2 * fused + 4 * distrust * distance).sigmoid() + pull * at.misfit
+        surface = surface + residual * (0.2 * at.span * reach.sigmoid())
 
-    def graph_inputs(self) -> tuple[dict[str, Tensor], dict[str, list[int]]]:
-        """Inputs to trace the graph with, and their axes that may have any length."""
-        return {"planes": torch.ones(1, len(PLANES), 48, 80), "traits": torch.ones(1, TRAIT_COUNT)}, {"planes": [2, 3]}
+        side, flat, keep, trust, controls = self.picks(hidden)
+        middle, slope = ((near + far) / 2).detach(), (-2 / ((far - near).abs() + 0.02 * at.span)).detach()
+        votes = [((depth - middle) * slope).clamp(-1.5, 1.5) for depth in at.evidence]
+        side = side + dot(trust.split(1, 1), [*votes, *at.cues])
+        gates, doubts = controls.split(1, 1), [(side.abs() * 0.4).tanh().detach(), distance]
+        logits = [side, flat + dot(gates[:2], doubts), keep + dot(gates[2:], doubts)]
+        return Prediction([far + rim, near + rim, surface, at.alone], logits, None)
 
-    def loss(self, features: Tensor, anchors: Tensor, truth: Tensor, weight: Tensor, scales: Tensor) -> Tensor:
-        """`scales` holds the solver's mean and root mean square errors, a tolerance, and 1 for a sensor of points."""
-        typical, spread, tolerance, points = scales.split(1, 1)
-        error = (self.choose(features, anchors).result - truth).abs()
-        # Points cannot say where between them an edge lies, and the square of the error would reward mid-air.
-        square = (((error / spread).square() * weight * (1 - 0.97 * points)).mean((1, 2, 3)) + 1e-4).sqrt().mean()
-        wrongness = error / (error + tolerance + 0.02 * anchors[:, -1:])
-        return ((0.5 * error / typical + (2 + 8 * points) * wrongness) * weight).mean() + 2.5 * square
+    def forward(self, planes: Tensor, descriptor: Tensor) -> Tensor:
+        """(N, planes, H, W), with sides that 4 divides, to (N, 1, H, W)."""
+        return F.pixel_shuffle(pick(self.predict(*describe_burst(planes, descriptor))), CELL)
+
+    def example_inputs(self) -> dict[str, Tensor]:
+        return dict(
+            zip(BURST_INPUTS, (torch.ones(1, len(PLANES), 48, 80), torch.ones(1, DESCRIPTOR_LENGTH)), strict=True)
+        )

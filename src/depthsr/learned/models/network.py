@@ -123,6 +123,7 @@ class Network(nn.Module):
         high = torch.maximum(dilate(at.extremes[:, 5:], 9), at.guesses.amax(1, keepdim=True)).exp()
         result = 1 / torch.minimum(torch.maximum(pick(prediction), low), high)
         height, width = guide.shape[1:3]
+        assert prediction.confidence is not None
         result, sure = (F.pixel_shuffle(cells, CELL) for cells in (result, prediction.confidence.sigmoid()))
         return result[:, :, :height, :width], sure[:, :, :height, :width]
 
@@ -131,13 +132,18 @@ def _exp(logits: Tensor) -> Tensor:
     return logits.clamp(-30, 30).exp()
 
 
-def _layer(options: Tensor, logits: Tensor, shift: Tensor, nudge: Tensor) -> Tensor:
-    """A ratio: the weighted mean of the options, which may be moved by about their spread, to undo a sensor's blur."""
+def mean_and_spread(options: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean of the options under a softmax, and their mean distance from it."""
     odds = _exp(logits)
     mass = total(odds)
     mean = total(options * odds) / mass
-    spread = (total((options - mean).abs() * odds) / mass).clamp(max=0.5)
-    return (mean + (0.6 * shift * spread + 0.03 * nudge).clamp(-2, 2)).exp()
+    return mean, total((options - mean).abs() * odds) / mass
+
+
+def _layer(options: Tensor, logits: Tensor, shift: Tensor, nudge: Tensor) -> Tensor:
+    """A ratio: a mean of the options, which may be moved by about their spread, to undo a sensor's blur."""
+    mean, spread = mean_and_spread(options, logits)
+    return (mean + (0.6 * shift * spread.clamp(max=0.5) + 0.03 * nudge).clamp(-2, 2)).exp()
 
 
 def _enlarge(values: Tensor, stop: Tensor) -> Tensor:

@@ -10,9 +10,9 @@ HARDNESS = 30.0  # a choice is complete once its logit is 0.5 / HARDNESS from ze
 class Prediction(NamedTuple):
     """Per pixel, as cells. The first two candidates are the far and near layers, and the third is a smooth surface."""
 
-    candidates: list[Tensor]  # inverse depth
+    candidates: list[Tensor]
     logits: list[Tensor]  # for each candidate after the first: positive if it is better than the best before it
-    confidence: Tensor  # a logit
+    confidence: Tensor | None  # a logit
 
 
 def pick(prediction: Prediction) -> Tensor:

@@ -1,0 +1,82 @@
+"""How the fusion network is trained: on bursts that have been through the real alignment and solver."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from depthsr.learned.models.burst_network import BurstDesign, BurstNetwork, describe_burst
+from depthsr.learned.models.cells import pixel_unshuffle
+from depthsr.learned.refinement import collect, enlarge_alone
+from depthsr.photogeometric.reconstruction import POINT_BLUR, Reconstruction
+from depthsr.photogeometric.settings import Photogeometric
+from depthsr.training.batches import SlidingPool
+from depthsr.training.burst_examples import SIDE, random_burst
+from depthsr.training.crops import Targets, pixel_weights
+from depthsr.training.loop import TrainingStage
+from depthsr.training.losses import LossWeights, prediction_loss
+
+STEPS, RATE = 4_000, 1.5e-3
+BURSTS, NEW_PER_STEP = 300, 0.03
+CROPS, CROP = 10, 80
+# Many samples place an edge well enough for its square error to count, and the single frame wins a tie.
+WEIGHTS = replace(LossWeights(), square=1.0, normals=0.5, ties=(0, 0.15, 0.02))
+
+
+class BurstExample(NamedTuple):
+    planes: np.ndarray
+    descriptor: np.ndarray
+    targets: np.ndarray  # the true inverse depth, and each pixel's weight
+    numbers: np.ndarray  # the solver's unit and level, and 1 if readings are blurred
+
+
+def burst_stage(seed: int, steps: int | None) -> TrainingStage:
+    torch.manual_seed(seed)
+    network, steps = BurstNetwork(BurstDesign()), steps or STEPS
+    pool = SlidingPool(lambda rng: [burst_example(rng)], seed, min(BURSTS, 2 + steps // 10), NEW_PER_STEP)
+
+    def batch(step: int, rng: Generator) -> list[Tensor]:
+        crops = (_crop(pool.draw(step, rng), rng) for _ in range(CROPS))
+        return [torch.from_numpy(np.stack(parts)) for parts in zip(*crops, strict=True)]
+
+    def loss(planes: Tensor, descriptor: Tensor, targets: Tensor, numbers: Tensor) -> Tensor:
+        with torch.autocast(planes.device.type, enabled=False):
+            features, anchors = describe_burst(planes, descriptor)
+        prediction = network.predict(features.contiguous(memory_format=torch.channels_last), anchors)
+        unit, level, blurred = numbers[..., None, None].split(1, 1)
+        truth, weight = (pixel_unshuffle(plane[..., None]) for plane in targets.unbind(1))
+        inverse = [1 / torch.maximum(depth * unit + level, 0.1 / truth) for depth in prediction.candidates]
+        return prediction_loss(
+            prediction._replace(candidates=inverse), inverse[-1], Targets(truth, weight, blurred), WEIGHTS
+        )
+
+    return TrainingStage(network, batch, loss, seed, steps, RATE, {"model": "fusion"})
+
+
+def burst_example(rng: Generator) -> BurstExample:
+    truth, burst = random_burst(rng)
+    reconstruction = Reconstruction(burst, (SIDE, SIDE), Photogeometric.for_network(), lambda: None)
+    reconstruction.solve()
+    # The smaller single-frame network serves, so that this one learns to judge its work and not to rely on it.
+    planes, descriptor = collect(reconstruction, enlarge_alone(reconstruction, "fast"))
+    inverse, weight = pixel_weights(truth, burst.depths[burst.reference])
+    targets = np.stack([inverse, weight * np.where(reconstruction.seen(), np.float32(1), np.float32(0.2))])
+    numbers = np.array([reconstruction.unit, reconstruction.level, reconstruction.blur >= POINT_BLUR], np.float32)
+    return BurstExample(planes, descriptor, targets, numbers)
+
+
+def _crop(example: BurstExample, rng: Generator) -> BurstExample:
+    """In any of the eight turns and mirrorings."""
+    (top, left), turns, mirror = (
+        rng.integers(SIDE - CROP + 1, size=2) // 4 * 4,
+        int(rng.integers(4)),
+        rng.choice([-1, 1]),
+    )
+    planes, targets = (
+        np.rot90(stack[:, top : top + CROP, left : left + CROP][..., ::mirror], turns, (1, 2))
+        for stack in (example.planes, example.targets)
+    )
+    return example._replace(planes=planes, targets=targets)
