@@ -4,6 +4,7 @@ import io
 import json
 import struct
 import zipfile
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -65,7 +66,7 @@ def tum_folder(folder, depth_times=(0, 33, 67, 100), color_times=(2, 69, 102), s
     return folder
 
 
-def stray_folder(folder, count=5, columns=9):
+def stray_folder(folder, count=5, columns=9, filmed=None, start=0):
     import av
 
     for n in range(count):
@@ -74,8 +75,10 @@ def stray_folder(folder, count=5, columns=9):
     with av.open(str(folder / "rgb.mp4"), "w") as container:
         stream = container.add_stream("mpeg4", rate=60, options={"bf": "2", "g": "12", "qmax": "2"})
         stream.codec_context.width, stream.codec_context.height = 128, 96
-        for n in range(count):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(color_of(n, (96, 128)), "rgb24")))
+        for stamp, n in enumerate(filmed or range(count), start):
+            picture = av.VideoFrame.from_ndarray(color_of(n, (96, 128)), "rgb24")
+            picture.pts = stamp
+            container.mux(stream.encode(picture))
         container.mux(stream.encode())
     save(folder / "camera_matrix.csv", "120.0, 0.0, 63.5\n0.0, 120.0, 47.5\n0.0, 0.0, 1.0")
     names = "timestamp, frame, x, y, z, qx, qy, qz, qw, fx, fy, cx, cy, distortion_center_x, distortion_center_y"
@@ -204,3 +207,8 @@ def read_ply(path):
     import trimesh
 
     return trimesh.load(path, process=False)
+
+
+def contents(folder):
+    files = filter(Path.is_file, Path(folder).rglob("*"))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}

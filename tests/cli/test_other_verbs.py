@@ -122,3 +122,13 @@ def test_previews_show_nearness_holes_and_noise():
     assert preview.relief(depth)[14:].std() == 0 and preview.relief(noisy)[14:].std() > 5
     for odd in (np.zeros((1, 1)), np.ones((2, 3000)), np.full((3000, 2), -1e30)):
         assert preview.sheet({"odd": odd, "photo": color_of(0)}).shape[2] == 3
+
+
+def test_info_says_where_the_unit_and_the_camera_come_from(run):
+    save(open3d_folder(Path("scan")) / "notes.md", "")
+    facts = json.loads(run("info scan --json").out)
+    assert (facts["unit_from"], facts["camera_from"]) == ("Redwood's convention", "camera_intrinsic.json")
+    text = run("info scan --depth-scale 4000 --camera 30,30,15.5,11.5").out
+    assert "unit from     --depth-scale\n" in text and "camera from   --camera\n" in text and "notes.md" in text
+    save(Path("table.csv"), "1,2,3\n4,5,6")
+    assert "3x2" in run("info table.csv").out and "camera" in run("info scan/camera_intrinsic.json").out

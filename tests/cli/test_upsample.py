@@ -177,3 +177,47 @@ def test_start_up_loads_no_heavy_library(tmp_path, line, unwanted):
     log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     loaded = {row.rpartition("|")[2].strip() for row in log.splitlines()}
     assert "typer" in loaded and not loaded & (unwanted | {"numba", "scipy", "skimage", "torch"})
+
+
+def test_declared_codes_and_ranges_are_missing(run):
+    save(Path("codes.png"), np.uint16([[200, 900, 2047, 7000]]))
+    run("upsample codes.png -s 1 -m nearest --invalid 2047 --range 300:5000 -o a.png")
+    run("upsample codes.png -s 1 -m nearest --invalid 200 --invalid 900 --range :5000 -o b.png")
+    assert [read_depth(name).tolist() for name in ("a.png", "b.png")] == [[[0, 900, 0, 0]], [[0, 0, 2047, 0]]]
+
+
+def test_confidence_may_run_backwards(run):
+    save(Path("zed.png"), np.tile(np.uint8([100, 1]), (24, 16)))
+    run("upsample depth.png -s 1 -m nearest --confidence zed.png --confidence-range 100:1 -o big.png")
+    assert read_depth("big.png")[0, :2].tolist() == [0, 2000]
+
+
+@pytest.mark.parametrize("camera", ["120,120,63.5,47.5", "30,40,15.5,15.5,32x32"])
+def test_stretched_depth_takes_the_photos_shape(run, camera):
+    save(Path("square.png"), np.full((32, 32), 2000, np.uint16))
+    line = f"upsample square.png -g photo.jpg -m nearest --depth-scale 1000 --camera {camera} -o cloud.ply"
+    assert "--stretch" in run(line, 1).err
+    run(line + " --stretch")
+    assert np.allclose(read_ply("cloud.ply").bounds[1], [63.5 / 60, 47.5 / 60, 2])
+
+
+@pytest.mark.parametrize("camera", ["30,30,15.5,8.5,32x20", "60,60,31.5,17.5,64x36"])
+def test_padded_rows_are_cut_off_with_their_camera(run, camera):
+    save(Path("padded.png"), np.pad(np.full((18, 32), 2000, np.uint16), ((0, 2), (0, 0))))
+    save(Path("wide.png"), color_of(0, (36, 64)))
+    run(f"upsample padded.png -g wide.png -s 2 -m nearest --depth-scale 1000 --camera {camera} -o cloud.ply")
+    assert np.allclose(read_ply("cloud.ply").bounds, [[-31.5 / 30, -17.5 / 30, 2], [31.5 / 30, 17.5 / 30, 2]])
+
+
+def test_a_scene_of_a_few_centimetres_is_not_taken_for_metres(run):
+    np.save("tooth.npy", np.full((4, 4), 35.2))
+    line = "upsample tooth.npy -s 1 -m nearest --depth-scale 1000 -o big.png"
+    assert "--output-scale" in run(line, 1).err
+    run(line + " --output-scale 100000")
+    assert (read_depth("big.png") == 3520).all()
+
+
+def test_a_stack_gives_a_file_per_frame(run):
+    np.savez("stack.npz", depth=[depth_of(n) for n in range(3)], poses=np.ones((3, 7)))
+    assert "Not used: poses" in run("upsample stack.npz -s 2 -m nearest -o big").err
+    assert read_depth("big/stack_000002.npz").max() == 2020

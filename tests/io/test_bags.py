@@ -2,7 +2,7 @@ import struct
 
 import numpy as np
 import pytest
-from recorded import BagWriter, color_of, depth_of, encode_rvl, encoded, index_of
+from recorded import QUARTER_TURN, BagWriter, color_of, depth_of, encode_rvl, encoded, index_of
 
 from depthsr import Camera, open_recording
 from depthsr.io.ros.images import decode_rvl
@@ -107,3 +107,34 @@ def test_a_cut_bag_is_named(tmp_path):
     bag.path.write_bytes(bag.path.read_bytes()[:5000])
     with pytest.raises(ValueError, match="scan.bag cannot be read as a ROS bag"):
         open_recording(bag.path)
+
+
+@pytest.mark.parametrize("form", ["plain", "zstd", "png"])
+def test_realsense_db3(tmp_path, form):
+    from rosbags.rosbag2.storage_mcap import zstd
+
+    depth, color = "/device_0/sensor_0/Depth_0", "/device_0/sensor_1/Color_0"
+    camera = "width=32;height=24;fx={0};ppx=15.5;fy={0};ppy=11.5;model=Inverse Brown Conrady;coeffs={1},0,0,0,0"
+    texts = {
+        "/device_0/sensor_0/option/Depth_Units/value": "0.000100",
+        f"{depth}/camera_info": camera.format(30, 0),
+        f"{color}/camera_info": camera.format(40, -0.05),
+        f"{depth}/tf/ref_1": "rotation=1,0,0,0,1,0,0,0,1;translation=0,0,0",
+        f"{color}/tf/ref_1": "rotation=0,1,0,-1,0,0,0,0,1;translation=0.015,0,0",  # by columns
+    }
+    with BagWriter(tmp_path, "sqlite3") as bag:
+        if form == "zstd":
+            write = bag.writer.write
+            bag.writer.write = lambda connection, time, content: write(connection, time, zstd.compress(content))
+        for topic, text in texts.items():
+            bag.write(topic, 0, bag.make("std_msgs/String", text))
+        if form == "png":
+            content = bytes(12) + encoded(depth_of(0), "PNG")
+            bag.compressed(f"{depth}/image/data/compressedDepth", 5, "16UC1; compressedDepth png", content, "Depth")
+        else:
+            bag.image(f"{depth}/image/data", 5, depth_of(0), "mono16", "Depth")
+        bag.image(f"{color}/image/data", 5, color_of(3), "rgb8", "Color")
+    (frame,) = open_recording(bag.path / "scan.db3")
+    assert np.array_equal(frame.depth, depth_of(0)) and frame.depth_scale == 10_000 and index_of(frame.color) == 3
+    assert frame.camera == CAMERA and frame.color_camera == Camera(40, 40, 15.5, 11.5, 32, 24, (-0.05,))
+    assert np.allclose(frame.extrinsics[:3], np.c_[QUARTER_TURN, [0.015, 0, 0]])

@@ -11,10 +11,11 @@ from depthsr.batch.journal import Entry
 from depthsr.batch.ownership import staged
 from depthsr.batch.views import View, write_confidence, write_points, write_view
 from depthsr.core.camera import Camera
-from depthsr.io.cameras import write_camera
+from depthsr.io.cameras import write_camera, write_views
 from depthsr.io.images import WRITABLE_SUFFIXES, write_color
 from depthsr.io.poses import write_log
 from depthsr.io.recordings import Frame
+from depthsr.io.recordings.folder import VIEWS
 
 FORMATS = (*(suffix[1:] for suffix in WRITABLE_SUFFIXES), "ply")
 _CAMERA, _TRAJECTORY, _SETTINGS = "intrinsic.json", "trajectory.log", "config.json"
@@ -79,7 +80,7 @@ class Output:
 
     def summary_files(self) -> list[str]:
         """The files that may describe all frames together."""
-        return [_SETTINGS, _CAMERA, _TRAJECTORY] if self.as_recording else []
+        return [_SETTINGS, _CAMERA, _TRAJECTORY, VIEWS] if self.as_recording else []
 
     def write_summary(self, staging: Path, folder: Path, entries: Sequence[Entry]) -> None:
         """Write those of the `summary_files` that apply into `staging`, for the results in `folder` in this order."""
@@ -88,6 +89,10 @@ class Output:
         if entries[0].camera:
             write_camera(staging / _CAMERA, Camera(**entries[0].camera))
             settings["path_intrinsic"] = _CAMERA
+        poses = [np.array(entry.pose) if entry.pose else None for entry in entries]
         if any(entry.pose for entry in entries):
-            write_log(staging / _TRAJECTORY, [np.array(entry.pose) if entry.pose else None for entry in entries])
+            write_log(staging / _TRAJECTORY, poses)
+        cameras = [Camera(**entry.camera) for entry in entries if entry.camera]
+        if len(cameras) == len(entries) and len(set(cameras)) > 1:
+            write_views(staging / VIEWS, cameras, poses)
         (staging / _SETTINGS).write_text(json.dumps(settings, indent=2) + "\n")

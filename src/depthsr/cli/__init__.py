@@ -22,6 +22,7 @@ _VERBS = {
     "demo": "demo.demo",
     "upsample": "upsample.upsample",
     "fuse": "fuse.fuse",
+    "ros": "ros.ros",
     "info": "info.info",
     "eval": "evaluate.evaluate",
     "simulate": "simulate.simulate",
@@ -68,7 +69,8 @@ def build_app(first_word: str = "") -> typer.Typer:
     for verb in [verb for verb in _VERBS if verb.split()[0] == first_word] or _VERBS:
         module, function = _VERBS[verb].split(".")
         command = getattr(import_module(f"depthsr.cli.{module}"), function)
-        (train if verb.startswith("train") else app).command(verb.split()[-1])(command)
+        passes_on = {"allow_extra_args": True, "ignore_unknown_options": True} if verb == "ros" else {}
+        (train if verb.startswith("train") else app).command(verb.split()[-1], context_settings=passes_on)(command)
     return app
 
 

@@ -18,6 +18,7 @@ Input = Annotated[Path, Argument(metavar="INPUT", help="A depth file, a folder o
 Method = Annotated[
     str | None, Option("--method", "-m", help="learned, fast, edge-guided, bicubic or nearest. [default: learned]")
 ]
+FillHoles = Annotated[bool, Option("--fill-holes", help="Fill missing pixels too.")]
 DepthScale = Annotated[float | None, Option(help="The input's stored units per metre: 1000 for millimetres.")]
 Camera = Annotated[str | None, Option(metavar="FILE|fx,fy,cx,cy", help="The depth camera's intrinsics.")]
 Extrinsics = Annotated[
@@ -36,7 +37,7 @@ class Enlarging:
         float | None, Option("--scale", "-s", help="How many times larger. [default: the guide's size]")
     ] = None
     size: Annotated[str | None, Option(metavar="WIDTHxHEIGHT", help="The output's size, in place of --scale.")] = None
-    fill_holes: Annotated[bool, Option("--fill-holes", help="Fill missing pixels too.")] = False
+    fill_holes: FillHoles = False
     stretch: Annotated[bool, Option("--stretch", help="The depth covers the whole guide, at another aspect ratio.")] = (
         False
     )

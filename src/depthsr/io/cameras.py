@@ -190,7 +190,7 @@ def from_mapping(mapping: dict[str, Any], source: object) -> Calibration:
     width, height = first("width imagewidth xres w"), first("height imageheight yres h")
     width, height = _numbers(size) if width is None and isinstance(size, list | dict) else (width, height)
     listed = [value for name, value in fields.items() if _DISTORTION.fullmatch(name) and isinstance(value, list | dict)]
-    terms = _numbers(listed[0]) if listed else [float(first(name) or 0) for name in _TERMS]
+    terms = _numbers(listed[0]) if listed else np.trim_zeros([float(first(name) or 0) for name in _TERMS], "b")
     for model in [first(name) for name in ("distortionmodel", "cameramodel", "model", "cameratype", "modeltype")]:
         lens_terms(str(model or ""), terms, source)
     if any(name in ("xi", "alpha") or "fisheye" in name for name in fields if _is_set(fields[name])):
@@ -255,8 +255,24 @@ def _from_middlebury(text: str, source: PathLike) -> Calibration:
     return replace(calibration, baseline=baseline, disparity_offset=offset)
 
 
+def _to_open3d(camera: Camera) -> dict[str, Any]:
+    fields = {"width": camera.width, "height": camera.height, "intrinsic_matrix": camera.matrix.T.ravel().tolist()}
+    return fields | ({"distortion": camera.distortion} if camera.distortion else {})
+
+
 def write_camera(path: PathLike, camera: Camera) -> None:
     """Write Open3D's JSON. Open3D ignores the distortion terms."""
-    fields = {"width": camera.width, "height": camera.height, "intrinsic_matrix": camera.matrix.T.ravel().tolist()}
     with replacing(path) as partial:
-        partial.write_text(json.dumps(fields | ({"distortion": camera.distortion} if camera.distortion else {})) + "\n")
+        partial.write_text(json.dumps(_to_open3d(camera)) + "\n")
+
+
+def write_views(path: Path, cameras: Sequence[Camera], poses: Sequence[np.ndarray | None]) -> None:
+    """Write Open3D's PinholeCameraTrajectory, which has a camera for each frame."""
+    version = {"version_major": 1, "version_minor": 0}
+    views = [
+        {"class_name": "PinholeCameraParameters", **version, "intrinsic": _to_open3d(camera)}
+        | ({} if pose is None else {"extrinsic": np.linalg.inv(pose).T.ravel().tolist()})
+        for camera, pose in zip(cameras, poses, strict=True)
+    ]
+    with replacing(path) as partial:
+        partial.write_text(json.dumps({"class_name": "PinholeCameraTrajectory", **version, "parameters": views}) + "\n")

@@ -15,7 +15,7 @@ from depthsr.core.camera import units_per_metre
 from depthsr.core.color import as_color, to_rgb8
 from depthsr.core.depth import as_depth, restore, to_float, valid_mask, without
 from depthsr.io.errors import PathLike, Refusal, reading
-from depthsr.io.formats import colmap_map, exr, mat, npy, pictures, realsense_raw, table, tiff
+from depthsr.io.formats import colmap_map, exr, mat, npy, pfm, pictures, realsense_raw, table, tiff
 from depthsr.io.formats.contents import Contents
 from depthsr.io.formats.lacking import check_not_lacking
 from depthsr.io.orientation import turn_to_match
@@ -39,7 +39,8 @@ _FORMATS = {
     ".bmp": _picture("BMP"),
     ".webp": _picture("WEBP"),
     **dict.fromkeys((".jpg", ".jpeg"), _picture("JPEG")),
-    **dict.fromkeys((".pgm", ".pfm", ".ppm"), _picture("PPM")),
+    **dict.fromkeys((".pgm", ".ppm"), _picture("PPM")),
+    ".pfm": Format(lambda path, *_: pfm.read(path), partial(pictures.write, kind="PPM")),
     **dict.fromkeys((".tif", ".tiff"), Format(tiff.read, tiff.write, tiff.contents)),
     ".npy": Format(npy.read, np.save, npy.contents),
     ".npz": Format(npy.read, npy.write_npz, npy.contents),

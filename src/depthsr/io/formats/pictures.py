@@ -1,4 +1,4 @@
-"""PNG, JPEG, PGM, PFM, BMP and WebP through Pillow, with every bit as it is stored."""
+"""PNG, JPEG, PGM, BMP and WebP through Pillow, with every bit as it is stored."""
 
 import zlib
 from pathlib import Path

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from depthsr.io.cameras import from_mapping
+from depthsr.io.errors import reading
 from depthsr.io.images import read_contents
 from depthsr.io.poses import read_log, read_pose
 from depthsr.io.recordings.files import (
@@ -20,7 +22,9 @@ from depthsr.io.recordings.frame import JOURNAL, PLAIN, Choices, Recording
 from depthsr.io.recordings.pairing import pair_files, scene
 from depthsr.io.recordings.roles import sort_by_role
 from depthsr.io.recordings.sidecars import PRIMESENSE, is_metadata, with_sidecars
-from depthsr.io.text import words
+from depthsr.io.text import mark_read, peek_json, words
+
+VIEWS = "trajectory.json"  # Open3D's file with a camera for each frame
 
 
 def read(folder: Path, choices: Choices) -> Recording:
@@ -46,10 +50,21 @@ def read(folder: Path, choices: Choices) -> Recording:
     is_redwood = layout == "Open3D" and log is not None
     if (is_redwood or layout == "ScanNet") and all(file.suffix.lower() == ".png" for file in depths):
         recording = recording.with_unit(MILLIMETRES, f"{'Redwood' if is_redwood else layout}'s convention")
-    recording = with_sidecars(recording)
+    recording = _with_views(with_sidecars(recording))
     if layout == "Open3D" and not recording.camera_origin and any(pose is not None for pose in poses):
         recording = with_usual_camera(recording, PRIMESENSE, "Open3D's default camera")
     return replace(recording, unused=_unused_arrays(depths, choices.key))
+
+
+def _with_views(recording: Recording) -> Recording:
+    path = recording.path / VIEWS
+    with reading(path, "Open3D's trajectory"):
+        views = peek_json(path).get("parameters", []) if path.is_file() else []
+        if not views or len(views) != len(recording):
+            return recording
+        cameras = [from_mapping(view["intrinsic"], mark_read(path)) for view in views]
+    frames = [replace(frame, calibration=camera) for frame, camera in zip(recording.frames, cameras, strict=True)]
+    return replace(recording, frames=frames, camera_origin=VIEWS)
 
 
 def _unused_arrays(depths: list[Path], key: str | None) -> list[str]:

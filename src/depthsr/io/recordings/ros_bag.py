@@ -14,7 +14,7 @@ from depthsr.io.handles import keep_open
 from depthsr.io.recordings.frame import Choices, Frame, Recording, Source, numbered
 from depthsr.io.recordings.pairing import MATCH_WITHIN, pair_by_time
 from depthsr.io.ros import camera_info, images, realsense
-from depthsr.io.ros.bag import Bag, frame_id
+from depthsr.io.ros.bag import Bag, frame_id, in_one_frame
 from depthsr.io.ros.transforms import TransformTree
 from depthsr.io.text import mark_read
 
@@ -120,7 +120,7 @@ def _described(
 ) -> list[Frame]:
     """With the unit of their encoding, their cameras, and what TF says."""
     own, other = frame_id(samples[topic]), frame_id(samples[color_topic or topic])
-    registered = own == other or not own or not other
+    registered = in_one_frame(samples[topic], samples[color_topic or topic])
     known: dict[str, Any] = {
         "depth_scale": images.UNITS.get(images.encoding(samples[topic])),
         "calibration": camera_info.read(bag, topic),

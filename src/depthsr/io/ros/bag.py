@@ -103,3 +103,8 @@ def seconds(message: Any) -> float:
 
 def frame_id(message: Any) -> str:
     return message.header.frame_id.strip("/")
+
+
+def in_one_frame(first: Any, second: Any) -> bool:
+    """Whether two images are registered, as far as their headers tell."""
+    return len({frame_id(first), frame_id(second)} - {""}) < 2

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scans
 from recorded import (
     CAMERA_JSON,
     color_of,
+    contents,
     depth_of,
     index_of,
     open3d_folder,
@@ -29,12 +31,6 @@ from depthsr.batch import jobs
 
 NEAREST = batch.Upsample(2, method="nearest")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
-
-
-def contents(folder):
-    return {
-        path.relative_to(folder).as_posix(): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()
-    }
 
 
 def test_a_recording_gives_a_folder_for_open3d(run):
@@ -256,3 +252,11 @@ def test_a_read_only_folder_is_named(run, monkeypatch):
     save(Path("a.png"), depth_of(0))
     monkeypatch.setattr(Path, "write_bytes", refuse)  # Root may write anywhere.
     assert "locked: Permission denied" in run("upsample a.png -s 2 -m nearest -o locked/b.png", 1).err
+
+
+def test_cameras_and_units_that_change_from_frame_to_frame_are_kept(run):
+    path = scans.build(scans.bop, Path()) / "scene_camera.json"
+    save(path, path.read_text().replace("16.2", "14.2", 1))
+    run("upsample scan -m nearest -o out")
+    first, second = open_recording("out")
+    assert (first.camera.cx, second.camera.cx) == (14.2, 16.2) and scans.off_the_wall(scans.in_world(second)) < 0.002
