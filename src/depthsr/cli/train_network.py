@@ -24,8 +24,10 @@ def network(
     output: Annotated[Path, Option("--output", "-o", help="The weights file to write.")] = Path("network.onnx"),
     model: Annotated[Model, Option(help="Which network to train.")] = Model.learned,
     start: Annotated[Path | None, Option(help="Weights to go on from. With a folder: the shipped ones.")] = None,
-    steps: Annotated[int | None, Option(min=1, help="[default: as for the shipped weights; 2000 to fine-tune]")] = None,
+    steps: Annotated[int | None, Option(min=1, help="[default: by the model; 2000 to fine-tune]")] = None,
     seed: Annotated[int, Option(min=0)] = 0,
+    batch: Annotated[int, Option(min=1, max=64, help="Multiplies the crops in each step. A GPU takes 8.")] = 1,
+    workers: Annotated[int, Option(min=0, max=256, help="Processes that make the scenes. A GPU needs many.")] = 0,
     device: Annotated[str, Option(help="cpu, cuda or cuda:N.")] = "cpu",
 ) -> None:
     """Train a network, or fine-tune one on your own frames. After a stop, the same command resumes."""
@@ -42,20 +44,24 @@ def network(
     if frames and (frames[0].color is None or not frames[0].registered):
         raise ValueError(f"{folder} has no photos of the same view as its depth; fine-tuning needs both, registered")
 
+    from depthsr.training.batches import Supply
     from depthsr.training.loop import train
 
+    supply = Supply(seed, batch, workers)
     if model is Model.fusion:
         from depthsr.training.burst_stage import burst_stage
 
-        stage = burst_stage(seed, steps)
+        stage = burst_stage(supply, steps)
     elif model in (Model.vdsr, Model.vdsr_point):
         from depthsr.training.vdsr_stage import vdsr_stage
 
-        stage = vdsr_stage("bicubic" if model is Model.vdsr else "point", seed, steps)
+        stage = vdsr_stage("bicubic" if model is Model.vdsr else "point", supply, steps)
     else:
         from depthsr.training.frame_stage import frame_stage
 
-        stage = frame_stage(model.value, seed, steps, start or (Learned(model.value).path if folder else None), frames)
+        stage = frame_stage(
+            model.value, supply, steps, start or (Learned(model.value).path if folder else None), frames
+        )
     with progress_bar("Training") as progress:
         train(stage, output, device, progress)
     note(f"Wrote {output}")

@@ -1,29 +1,74 @@
-"""Batches of crops from a window of examples that slides as training goes on."""
+"""Where batches come from: a window of examples that slides as training goes on, in this process or in workers."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.random import Generator
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from depthsr._support.threads import limit_opencv
 
 Item = TypeVar("Item")
+MakeBatch = Callable[[int, Generator], list[Tensor]]  # for this step
+
+
+@dataclass(frozen=True)
+class Supply:
+    """How examples are made and served. With the same values, each step gets the same batch."""
+
+    seed: int = 0
+    batch: int = 1  # multiplies the crops in each step, and the new scenes
+    workers: int = 0  # processes that make batches in turn
 
 
 class SlidingPool(Generic[Item]):
     """Making an example costs more than learning from it, so each stays for a while.
 
     `make` gives the examples of one scene. `scenes` of those are kept, and `new_per_step` are replaced at each step.
-    What is drawn depends only on the seed and the step, so that a run can resume.
+    Each worker keeps its own part. What is drawn depends only on the step, so that a run can resume.
     """
 
-    def __init__(self, make: Callable[[Generator], list[Item]], seed: int, scenes: int, new_per_step: float) -> None:
-        self.make, self.seed, self.scenes, self.new_per_step = make, seed, scenes, new_per_step
+    def __init__(self, make: Callable[[Generator], list[Item]], supply: Supply, scenes: int, new_per_step: float):
+        self.make, self.seed, self.parts = make, supply.seed, max(supply.workers, 1)
+        self.scenes, self.new_per_step = -(-scenes // self.parts), new_per_step * supply.batch / self.parts
         self.kept = dict[int, list[Item]]()
 
     def draw(self, step: int, rng: Generator) -> Item:
         first = int(step * self.new_per_step)
-        self.kept.pop(first - 1, None)
         number = first + int(rng.integers(self.scenes))
         if number not in self.kept:
-            self.kept[number] = self.make(np.random.default_rng([self.seed, 1, number]))
+            self.kept = {older: items for older, items in self.kept.items() if older >= first}
+            self.kept[number] = self.make(np.random.default_rng([self.seed, 1, number, step % self.parts]))
         return self.kept[number][rng.integers(len(self.kept[number]))]
+
+
+@dataclass(frozen=True)
+class _Steps(Dataset[list[Tensor]]):
+    make: MakeBatch
+    seed: int
+
+    def __getitem__(self, step: int) -> list[Tensor]:
+        return self.make(step, np.random.default_rng([self.seed, 2, step]))
+
+
+def batches(make: MakeBatch, supply: Supply, steps: range, pinned: bool) -> Iterator[list[Tensor]]:
+    """One batch for each step. With workers, `make` must be picklable."""
+    loader = DataLoader(
+        _Steps(make, supply.seed),
+        batch_size=None,
+        sampler=steps,
+        num_workers=supply.workers,
+        pin_memory=pinned,
+        worker_init_fn=_use_one_thread,
+        prefetch_factor=6 if supply.workers else None,  # a new scene holds a worker up for many steps
+    )
+    return iter(loader)
+
+
+def _use_one_thread(worker: int) -> None:
+    os.environ["OMP_NUM_THREADS"] = "1"
+    limit_opencv()

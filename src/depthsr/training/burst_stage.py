@@ -1,6 +1,7 @@
 """How the fusion network is trained: on bursts that have been through the real alignment and solver."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from depthsr.learned.models.cells import pixel_unshuffle
 from depthsr.learned.refinement import collect, enlarge_alone
 from depthsr.photogeometric.reconstruction import POINT_BLUR, Reconstruction
 from depthsr.photogeometric.settings import Photogeometric
-from depthsr.training.batches import SlidingPool
+from depthsr.training.batches import SlidingPool, Supply
 from depthsr.training.burst_examples import SIDE, random_burst
 from depthsr.training.crops import Targets, pixel_weights
 from depthsr.training.loop import TrainingStage
@@ -33,14 +34,10 @@ class BurstExample(NamedTuple):
     numbers: np.ndarray  # the solver's unit and level, and 1 if readings are blurred
 
 
-def burst_stage(seed: int, steps: int | None) -> TrainingStage:
-    torch.manual_seed(seed)
+def burst_stage(supply: Supply, steps: int | None) -> TrainingStage:
+    torch.manual_seed(supply.seed)
     network, steps = BurstNetwork(BurstDesign()), steps or STEPS
-    pool = SlidingPool(lambda rng: [burst_example(rng)], seed, min(BURSTS, 2 + steps // 10), NEW_PER_STEP)
-
-    def batch(step: int, rng: Generator) -> list[Tensor]:
-        crops = (_crop(pool.draw(step, rng), rng) for _ in range(CROPS))
-        return [torch.from_numpy(np.stack(parts)) for parts in zip(*crops, strict=True)]
+    pool = SlidingPool(burst_examples, supply, min(BURSTS, 2 + steps // 10), NEW_PER_STEP)
 
     def loss(planes: Tensor, descriptor: Tensor, targets: Tensor, numbers: Tensor) -> Tensor:
         with torch.autocast(planes.device.type, enabled=False):
@@ -53,10 +50,15 @@ def burst_stage(seed: int, steps: int | None) -> TrainingStage:
             prediction._replace(candidates=inverse), inverse[-1], Targets(truth, weight, blurred), WEIGHTS
         )
 
-    return TrainingStage(network, batch, loss, seed, steps, RATE, {"model": "fusion"})
+    return TrainingStage(network, partial(_batch, pool, supply.batch), loss, supply, steps, RATE, {"model": "fusion"})
 
 
-def burst_example(rng: Generator) -> BurstExample:
+def _batch(pool: SlidingPool[BurstExample], multiple: int, step: int, rng: Generator) -> list[Tensor]:
+    crops = (_crop(pool.draw(step, rng), rng) for _ in range(CROPS * multiple))
+    return [torch.from_numpy(np.stack(parts)) for parts in zip(*crops, strict=True)]
+
+
+def burst_examples(rng: Generator) -> list[BurstExample]:
     truth, burst = random_burst(rng)
     reconstruction = Reconstruction(burst, (SIDE, SIDE), Photogeometric.for_network(), lambda: None)
     reconstruction.solve()
@@ -65,7 +67,7 @@ def burst_example(rng: Generator) -> BurstExample:
     inverse, weight = pixel_weights(truth, burst.depths[burst.reference])
     targets = np.stack([inverse, weight * np.where(reconstruction.seen(), np.float32(1), np.float32(0.2))])
     numbers = np.array([reconstruction.unit, reconstruction.level, reconstruction.blur >= POINT_BLUR], np.float32)
-    return BurstExample(planes, descriptor, targets, numbers)
+    return [BurstExample(planes, descriptor, targets, numbers)]
 
 
 def _crop(example: BurstExample, rng: Generator) -> BurstExample:

@@ -124,7 +124,7 @@ def _varied(rng: Generator, view: Viewpoint, kind: str) -> tuple[np.ndarray, np.
 
 
 def _relief(rng: Generator, scale: int) -> np.ndarray:
-    """Folds or bumps that the photo does not show, as a factor of depth. They must not be taken for a sensor's waves."""
+    """Folds or bumps that the photo does not show, as a factor of depth. They resemble a sensor's waves."""
     length, angle = scale * log_uniform(rng, 7, 40), rng.uniform(0, np.pi)
     rows, columns = np.indices((SIDE, SIDE), np.float32)
     across = (rows * np.cos(angle) + columns * np.sin(angle)) * (2 * np.pi / length)

@@ -17,8 +17,8 @@ from depthsr.learned.models import weights
 from depthsr.learned.models.features import Inputs
 from depthsr.learned.models.network import DESIGNS, Network
 from depthsr.scenes import Viewpoint
-from depthsr.training.batches import SlidingPool
-from depthsr.training.crops import Targets, batch_of
+from depthsr.training.batches import SlidingPool, Supply
+from depthsr.training.crops import Labelled, Targets, batch_of
 from depthsr.training.examples import SIDE, Example, examples_of, generated_examples
 from depthsr.training.loop import TrainingStage
 from depthsr.training.losses import prediction_loss
@@ -26,23 +26,18 @@ from depthsr.training.losses import prediction_loss
 FROM_SCRATCH = {"learned": (17_000, 1.5e-3), "fast": (10_000, 2e-3)}  # steps, and the learning rate
 FINE_TUNING = 2_000, 2e-4
 OWN_SHARE = 0.5  # generated scenes stay in the mix, so that fine-tuning does not forget them
-SCENES, NEW_PER_STEP = 350, 0.05
+SCENES, NEW_PER_STEP = 350, 0.035
 
 
 def frame_stage(
-    model: str, seed: int, steps: int | None = None, start: Path | None = None, frames: Sequence[Frame] = ()
+    model: str, supply: Supply, steps: int | None = None, start: Path | None = None, frames: Sequence[Frame] = ()
 ) -> TrainingStage:
     """Train the design named `model`, or the weights in `start`. `frames` hold sharp depth with its photo."""
-    torch.manual_seed(seed)
+    torch.manual_seed(supply.seed)
     network = weights.load(start) if start else Network(DESIGNS[model])
     usual_steps, rate = FINE_TUNING if start else FROM_SCRATCH[model]
     steps = steps or usual_steps
-    make = partial(_own_or_generated, frames) if frames else generated_examples
-    pool = SlidingPool(make, seed, min(SCENES, 2 + steps // 4), NEW_PER_STEP)
-
-    def batch(step: int, rng: Generator) -> list[Tensor]:
-        inputs, targets = batch_of(partial(pool.draw, step, rng), step, rng)
-        return [*inputs, *targets]
+    pool = SlidingPool(partial(_labelled, frames), supply, min(SCENES, 2 + steps // 4), NEW_PER_STEP)
 
     def loss(*tensors: Tensor) -> Tensor:
         inputs, targets = Inputs(*tensors[: len(Inputs._fields)]), Targets(*tensors[len(Inputs._fields) :])
@@ -52,11 +47,15 @@ def frame_stage(
         return prediction_loss(prediction, anchors.interpolated, targets)
 
     identity = {"model": model, "start": start and start.name, "frames": len(frames)}
-    return TrainingStage(network, batch, loss, seed, steps, rate, identity)
+    return TrainingStage(network, partial(batch_of, pool, supply.batch), loss, supply, steps, rate, identity)
+
+
+def _labelled(frames: Sequence[Frame], rng: Generator) -> list[Labelled]:
+    return list(map(Labelled.of, _own_or_generated(frames, rng)))
 
 
 def _own_or_generated(frames: Sequence[Frame], rng: Generator) -> list[Example]:
-    if rng.random() > OWN_SHARE:
+    if not frames or rng.random() > OWN_SHARE:
         return generated_examples(rng)
     frame = frames[int(rng.integers(len(frames)))]
     depth, color = to_float(as_depth(frame.depth)), to_rgb8(as_color(np.asarray(frame.color)))

@@ -5,20 +5,22 @@ import subprocess
 import time
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor, nn
 
 import depthsr
 from depthsr._support.atomic import replacing
 from depthsr._support.threads import limit_opencv, thread_count
 from depthsr.learned.models import weights
+from depthsr.training.batches import MakeBatch, Supply, batches
 from depthsr.training.optimiser import Optimiser
+from depthsr.training.replay import Replayed
 
 CHECKPOINT_SECONDS = 120
 
@@ -28,9 +30,9 @@ class TrainingStage:
     """What to train, on what, and for how long."""
 
     network: nn.Module  # with what `weights.save` needs
-    batch: Callable[[int, Generator], list[Tensor]]  # for this step
+    batch: MakeBatch
     loss: Callable[..., Tensor]  # of a batch's tensors
-    seed: int
+    supply: Supply
     steps: int
     rate: float
     identity: dict[str, Any]  # what else a run must share with a checkpoint to resume from it
@@ -50,22 +52,39 @@ def train(
     network = stage.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = Optimiser(network, stage.rate)
     checkpoint = output.with_suffix(".checkpoint.npz")
-    settings, source = {**stage.identity, "seed": stage.seed, "steps": stage.steps, "rate": stage.rate}, _source()
+    settings = {**stage.identity, **asdict(stage.supply), "steps": stage.steps, "rate": stage.rate}
+    source = _source()
     identity = json.dumps(settings, sort_keys=True)
     first = _resume(checkpoint, identity, optimiser) if checkpoint.exists() else 0
     _save(checkpoint, identity, optimiser, first)  # an unwritable folder should show now, not hours from now
-    saved_at, halved = time.monotonic(), _has_bfloat16(device)
-    for step in range(first, stage.steps):
-        batch = [part.to(device) for part in stage.batch(step, np.random.default_rng([stage.seed, 2, step]))]
-        with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=halved):
-            loss = stage.loss(*batch)
-        optimiser.step(loss, step, stage.steps)
-        if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
-            _save(checkpoint, identity, optimiser, step + 1)
-            saved_at = time.monotonic()
-        progress(step + 1, stage.steps)
-    weights.save(network.to("cpu", memory_format=torch.contiguous_format), output, settings | source)
+    saved_at, on_gpu = time.monotonic(), device != "cpu"
+    with ExitStack() as stack:
+        if on_gpu:  # the default stream cannot be recorded
+            torch.cuda.synchronize(device)
+            stack.enter_context(torch.cuda.stream(torch.cuda.Stream(device)))
+        learn = learner(stage, optimiser, device)
+        for step, batch in enumerate(batches(stage.batch, stage.supply, range(first, stage.steps), on_gpu), first):
+            optimiser.schedule(step, stage.steps)
+            learn(*batch)
+            if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                _save(checkpoint, identity, optimiser, step + 1)
+                saved_at = time.monotonic()
+            progress(step + 1, stage.steps)
+        network.to("cpu", memory_format=torch.contiguous_format)
+    weights.save(network, output, settings | source)
     checkpoint.unlink()
+
+
+def learner(stage: TrainingStage, optimiser: Optimiser, device: str) -> Callable[..., None]:
+    """One step of training, as a function of a batch's tensors."""
+    halved = _has_bfloat16(device)
+
+    def learn(*batch: Tensor) -> None:
+        with torch.autocast(torch.device(device).type, torch.bfloat16, halved, cache_enabled=False):
+            loss = stage.loss(*batch)
+        optimiser.step(loss)
+
+    return learn if device == "cpu" else Replayed(learn)
 
 
 def _source() -> dict[str, str | None]:

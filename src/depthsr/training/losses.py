@@ -40,7 +40,7 @@ def prediction_loss(
     The choices are logistic regressions, weighted by that regret. Unlike an expected cost, they never saturate.
     """
     truth, weight, blurred = targets
-    known = weight.clamp(max=1)
+    known = weight.clamp(max=1).float()
     # Data sets that are blurred hold disparity or grey levels, whose errors count alike at any value.
     stakes = torch.lerp(torch.ones_like(truth), (truth.mean((1, 2, 3), keepdim=True) / truth).clamp(max=4), blurred)
     plain = relative(baseline, truth).abs() * known * stakes

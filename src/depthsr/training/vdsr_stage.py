@@ -1,6 +1,7 @@
 """VDSR (Kim, Lee and Lee, CVPR 2016), which `depthsr bench` runs as a baseline, and how it is trained."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from depthsr.core.grid import resize_bicubic
 from depthsr.scenes.corpus import CORPUS_SCENES, SCALE, corpus_truths
 from depthsr.sensors import Sensor
 from depthsr.sensors.generic import Kernel
+from depthsr.training.batches import Supply
 from depthsr.training.loop import TrainingStage
 
 STEPS, RATE = 3_000, 1.5e-3
@@ -53,26 +55,28 @@ class Vdsr(nn.Module):
         return {"bicubic": torch.ones(1, 1, 48, 80)}
 
 
-def vdsr_stage(kernel: Kernel, seed: int, steps: int | None) -> TrainingStage:
+def vdsr_stage(kernel: Kernel, supply: Supply, steps: int | None) -> TrainingStage:
     """On the scenes of the other learned baselines, reduced by `kernel`."""
-    torch.manual_seed(seed)
-    network, steps, rng = Vdsr(VdsrDesign()), steps or STEPS, np.random.default_rng(seed)
+    torch.manual_seed(supply.seed)
+    network, steps, rng = Vdsr(VdsrDesign()), steps or STEPS, np.random.default_rng(supply.seed)
     pairs = [
         np.stack([resize_bicubic(Sensor(kernel).sample(truth, (len(truth) // SCALE,) * 2, rng), truth.shape), truth])
-        for truth in corpus_truths(min(CORPUS_SCENES, steps), seed)
+        for truth in corpus_truths(min(CORPUS_SCENES, steps), supply.seed)
     ]
-
-    def crop(rng: Generator) -> np.ndarray:
-        pair = pairs[rng.integers(len(pairs))]
-        top, left = rng.integers(pair.shape[1] - CROP + 1, size=2)
-        return np.rot90(pair[:, top : top + CROP, left : left + CROP], int(rng.integers(4)), (1, 2))
-
-    def batch(step: int, rng: Generator) -> list[Tensor]:
-        # Most of a depth map is flat, and teaches nothing.
-        crops = [max((crop(rng) for _ in range(3)), key=lambda x: np.abs(x[0] - x[1]).mean()) for _ in range(CROPS)]
-        return list(torch.from_numpy(np.stack(crops)).split(1, 1))
 
     def loss(bicubic: Tensor, truth: Tensor) -> Tensor:
         return F.mse_loss(network(bicubic), truth) / SPREAD
 
-    return TrainingStage(network, batch, loss, seed, steps, RATE, {"model": "vdsr", "kernel": kernel})
+    batch = partial(_batch, pairs, CROPS * supply.batch)
+    return TrainingStage(network, batch, loss, supply, steps, RATE, {"model": "vdsr", "kernel": kernel})
+
+
+def _batch(pairs: list[np.ndarray], count: int, step: int, rng: Generator) -> list[Tensor]:
+    def crop() -> np.ndarray:
+        pair = pairs[rng.integers(len(pairs))]
+        top, left = rng.integers(pair.shape[1] - CROP + 1, size=2)
+        return np.rot90(pair[:, top : top + CROP, left : left + CROP], int(rng.integers(4)), (1, 2))
+
+    # Most of a depth map is flat, and teaches nothing.
+    crops = [max((crop() for _ in range(3)), key=lambda x: np.abs(x[0] - x[1]).mean()) for _ in range(count)]
+    return list(torch.from_numpy(np.stack(crops)).split(1, 1))

@@ -33,7 +33,7 @@ class Inputs(NamedTuple):
     depth: Tensor  # of the nearest reading; 0 is missing
     confidence: Tensor  # 0 where it is missing
     interpolated: Tensor  # bilinear inverse depth; 0 with no reading in reach
-    guide: Tensor  # red, green and blue, from 0 to 255
+    guide: Tensor  # red, green and blue, as uint8
     scale: Tensor  # (N, 1, 1, 1): output pixels per reading
 
 
@@ -62,7 +62,7 @@ def sample(depth: Tensor, confidence: Tensor, guide: Tensor) -> Inputs:
 
     nearest = (cells(F.interpolate(plane, size)) for plane in (depth, confidence))
     spread, coverage = (F.interpolate(plane, size, mode="bilinear") for plane in (valid / (depth + (1 - valid)), valid))
-    colors = pixel_unshuffle(F.pad(guide, [0, 0, *padding, 0, 0])).float()
+    colors = pixel_unshuffle(F.pad(guide, [0, 0, *padding, 0, 0]))
     scale = torch.ones_like(depth[:, :, :1, :1]) * size[1] / depth.shape[3]
     return Inputs(*nearest, cells(spread / (coverage + TINY)), colors, scale)
 
@@ -78,7 +78,7 @@ def describe(inputs: Inputs, windows: tuple[int, ...], detailed: bool) -> tuple[
     readings = valid / (inputs.depth + missing)
     count = total(valid)
     seen = count.clamp(max=1)
-    channels = inputs.guide.split(PIXELS, 1)
+    channels = inputs.guide.float().split(PIXELS, 1)
     tones = [total(channel) / PIXELS for channel in channels]
     tone, brightness = torch.cat(tones, 1), (tones[0] + tones[1] + tones[2]) / 3
     guesses = guess(total(readings) / count.clamp(min=1), seen, brightness)
