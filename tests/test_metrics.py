@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from skimage.metrics import structural_similarity
 
-from depthsr import evaluate
+from depthsr import Camera, evaluate
 
 
 def step():
@@ -70,3 +70,11 @@ def test_tiny_and_constant_maps():
 def test_bad_input(result, truth, options, message):
     with pytest.raises(ValueError, match=message):
         evaluate(result, truth, **options)
+
+
+def test_bad_pixels_and_normals():
+    camera, wall = Camera(100, 100, 19.5, 14.5, 40, 30), np.full((30, 40), 2.0)
+    turned = 2 / (1 + np.tan(np.radians(10)) * (np.indices(wall.shape)[1] - 19.5) / 100)
+    assert evaluate(turned, wall, camera=camera).normal_error == pytest.approx(10, abs=0.01)
+    assert np.isnan(evaluate(turned, wall).normal_error)
+    assert evaluate(wall * np.where(np.arange(40) < 10, 1.04, 1.02), wall).percent_bad == pytest.approx(25)

@@ -207,7 +207,7 @@ def _given_motions(
     depth_scale: float | None,
     disparity: bool,
 ) -> list[np.ndarray | None] | None:
-    """Each frame's motion to the reference, in the depth's unit. Disparity's baseline is unknown, so only turns count."""
+    """Each frame's motion to the reference, in the depth's unit. For disparity, only turns count."""
     units = pose_units(frames[0].dtype, depth_scale) * (not disparity)
     if poses is None:
         return None

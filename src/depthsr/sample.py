@@ -20,7 +20,7 @@ def motorcycle() -> tuple[np.ndarray, np.ndarray]:
 
 
 def matched(shrink: int = 1) -> np.ndarray:
-    """The same depth as a stereo camera finds it: OpenCV's semi-global matcher on the photos, made this much smaller."""
+    """That depth as a stereo camera finds it: OpenCV's semi-global matcher on the photos, made this much smaller."""
     from depthsr.sensors.stereo import disparities  # it brings Numba, which is slow to load
 
     left, right = (resize(image, (CAMERA.height // shrink, CAMERA.width // shrink)) for image in _images()[:2])

@@ -107,7 +107,7 @@ class Stream:
         view = self._overview(inputs.values, grey)
         if self._past and view and (change := self._change(view, self._past, pose, inputs.dtype)):
             history = steady(history, self._past.history, change, ~missing, self.disparity)
-        self._past = view and _Past(Reference(view), history, pose)
+        self._past = _Past(Reference(view), history, pose) if view else None
         return history
 
     def _overview(self, values: np.ndarray, grey: np.ndarray) -> View | None:

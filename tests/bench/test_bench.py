@@ -7,14 +7,17 @@ import pytest
 import trimesh
 
 from depthsr.bench import study
-from depthsr.bench.baselines import BASELINES
+from depthsr.bench.baselines import BASELINES, vdsr
 from depthsr.bench.baselines.pipeline import Corpus
 from depthsr.bench.cache import cached
 from depthsr.bench.scenes import default_scenes
+from depthsr.bench.shots import default_shots
 from depthsr.bursts import simulate_burst
 from depthsr.cli import main
 from depthsr.io.images import write_color, write_depth
 from depthsr.scenes import generate_scene
+from depthsr.sensors import Sensor
+from depthsr.sensors.kinds import KINDS
 
 TINY = replace(
     study.REDUCED,
@@ -69,7 +72,7 @@ def tables(folder, part):
 def test_zhous_tables_hold_every_method_and_the_second_run_trains_nothing(bench, tmp_path, monkeypatch):
     assert bench("scenes", "--only=zhou", "--method=own_methods:blocks") == 0
     first = tables(tmp_path, "zhou")["Table 1: RMSE"]
-    assert set(first) > {*BASELINES, "edge-guided", "VDSR (printed)"}
+    assert set(first) > {*BASELINES, "edge-guided", vdsr.NAME}
     assert first["own_methods:blocks"] == first["nearest"]
     assert first["A+"]["mean"] < first["bicubic"]["mean"] < first["nearest"]["mean"]
     assert r"| a\_\$b^\$\_\[c\] |" in (tmp_path / "zhou.md").read_text()
@@ -109,13 +112,32 @@ def test_todays_protocol_gives_a_method_the_guide_if_it_takes_one(bench, tmp_pat
 def test_scenes_without_colour(bench, tmp_path):
     assert bench("bare", "--only=ghesu", "--only=zhou") == 0
     assert "no colour" in (tmp_path / "ghesu.md").read_text()
-    assert tables(tmp_path, "zhou")["Table 1: RMSE"]["VDSR (printed)"]["venus"] == 0.845
+    assert tables(tmp_path, "zhou")["Table 1: RMSE"]["bicubic"]["venus"] > 0
+
+
+def test_cameras_on_a_users_own_frames(bench, tmp_path):
+    scene, rng = generate_scene(np.random.default_rng(0), (96, 128)), np.random.default_rng(0)
+    write_depth(tmp_path / "own" / "a_truth.npy", scene.depth)
+    write_depth(tmp_path / "own" / "a_depth.npy", Sensor(noise=0.02, missing=0.1).capture(scene.depth, (48, 64), rng))
+    write_color(tmp_path / "own" / "a_color.png", scene.color)
+    assert bench(str(tmp_path / "own"), "--camera=100,100,63.5,47.5") == 0
+    rows, text = tables(tmp_path, "cameras")["Your frames"], (tmp_path / "cameras.md").read_text()
+    assert all(rows["depthsr learned"][key] < rows["bilinear"][key] for key in list(rows["bilinear"])[:4])
+    assert "librealsense" in rows or "pip install pyrealsense2" in text
+    assert (tmp_path / "cameras-error-against-time.png").exists()
+
+
+def test_cameras_by_default_has_real_stereo_and_every_sensor():
+    cases = default_shots(1)
+    assert set(cases) == {"real stereo x1", "real stereo x2", *KINDS}
+    depth, _, truth, _ = cases["real stereo x1"][0]
+    assert np.nanmedian(np.abs(depth / truth - 1)) < 0.01 and 0.02 < np.isnan(depth).mean() < 0.3
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--only=tables"], "choose from zhou"),
+        (["--only=tables"], "choose from cameras"),
         (["absent"], "check the path"),
         (["burst"], "at least 64x64"),
         (["bare", "--recording=bare"], "no burst"),

@@ -1,14 +1,14 @@
+import json
+import re
 import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 
-from depthsr import Learned, Sensor, upsample
-from depthsr.learned.inputs import stages
+from depthsr import Learned, upsample
 from depthsr.learned.settings import SHIPPED
-from depthsr.learned.traits import BLUR, CLEAN_STEPS, GUIDE_MATCH, GUIDE_SHIFT, frame_traits
-from depthsr.scenes import generate_scene
 
 FLAT = np.ones((4, 4))
 
@@ -60,21 +60,15 @@ def test_a_device_that_is_not_there_says_what_to_install():
         upsample(FLAT, 2, device="gpu")
 
 
-def test_large_scales_take_several_passes():
-    assert stages((10, 20), (50, 100)) == [(50, 100)]
-    assert stages((10, 20), (75, 150)) == [(40, 80), (75, 150)]
-    assert stages((10, 20), (320, 640)) == [(40, 80), (160, 320), (320, 640)]
+def test_weights_that_name_external_data_are_refused(tmp_path):
+    model = onnx.load(Learned("fast").path)
+    onnx.save(model, tmp_path / "split.onnx", save_as_external_data=True, location="secret.bin")
+    with pytest.raises(ValueError, match="external data"):
+        upsample(FLAT, 2, method=Learned(tmp_path / "split.onnx"))
 
 
-def test_traits_tell_sensors_and_guides_apart():
-    rng = np.random.default_rng(5)
-    scene = generate_scene(rng)
-
-    def traits(sensor, color=scene.color):
-        small = color.reshape(96, 4, 96, 4, 3).mean((1, 3)) / 255
-        return frame_traits(sensor.capture(scene.depth, (96, 96), rng), small)
-
-    point, area, blurred = traits(Sensor("point")), traits(Sensor()), traits(Sensor(blur=0.6))
-    assert point[CLEAN_STEPS] > area[CLEAN_STEPS] + 1 and point[BLUR] < area[BLUR] < blurred[BLUR]
-    assert traits(Sensor(), scene.color[::-1, ::-1])[GUIDE_MATCH] < area[GUIDE_MATCH] - 0.3
-    assert traits(Sensor(), np.roll(scene.color, 2, 1))[GUIDE_SHIFT] > area[GUIDE_SHIFT] + 0.5
+@pytest.mark.parametrize("name", ["learned", "fast", "fusion", "vdsr", "vdsr-point"])
+def test_shipped_weights_record_how_they_were_trained(name):
+    metadata = {entry.key: entry.value for entry in onnx.load(SHIPPED / f"{name}.onnx").metadata_props}
+    record = json.loads(metadata["depthsr_training"])
+    assert record["seed"] == 0 and record["steps"] > 1000 and re.fullmatch("[0-9a-f]{12}", record["commit"])

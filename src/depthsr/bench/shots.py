@@ -26,9 +26,15 @@ class Shot(NamedTuple):
 
 
 def default_shots(rooms: int) -> dict[str, list[Shot]]:
-    """A real stereo pair through a real matcher, and generated rooms that nothing is trained on, through each sensor."""
+    """A real stereo pair through a real matcher, and `room_shots`."""
     truth, photo = sample.motorcycle()
-    cases = {f"real stereo x{n}": [Shot(sample.matched(n), photo, truth, sample.CAMERA)] for n in (1, 2)}
+    real = {f"real stereo x{n}": [Shot(sample.matched(n), photo, truth, sample.CAMERA)] for n in (1, 2)}
+    return real | room_shots(rooms)
+
+
+def room_shots(rooms: int) -> dict[str, list[Shot]]:
+    """Generated rooms that nothing is trained on, through each kind of sensor."""
+    cases: dict[str, list[Shot]] = {}
     for number in range(rooms):
         view = generate_room(rng := np.random.default_rng([2027, 0, number]), ROOM_SHAPE)
         truth = np.where(view.depth < SKY / 2, view.depth, np.float32(np.nan))

@@ -25,8 +25,8 @@ def bench(
     scenes: Annotated[
         Path | None,
         Argument(
-            help="A folder of sharp NAME_depth.* with NAME_color.* files; or, for cameras, of a camera's depth and colour "
-            "with NAME_truth.*. Without it: the demo scene and generated ones."
+            help="A folder of sharp NAME_depth.* with NAME_color.* files; or, for cameras, of a camera's depth "
+            "and colour with NAME_truth.*. Without it: the demo scene and generated ones."
         ),
     ] = None,
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")] = Path("depthsr-bench"),

@@ -23,4 +23,4 @@ def unfilled(missing: np.ndarray, fill_holes: bool, max_hole: float | None) -> n
     wide = cv2.erode(holes, np.ones((side, side), np.uint8), borderValue=(0,))
     count, labels = cv2.connectedComponents(holes)
     is_wide = np.bincount(labels[wide > 0], minlength=count) > 0
-    return is_wide[labels] & (cv2.dilate(wide, np.ones((2 * side + 1,) * 2, np.uint8)) > 0)
+    return is_wide.take(np.asarray(labels, np.intp)) & (cv2.dilate(wide, np.ones((2 * side + 1,) * 2, np.uint8)) > 0)

@@ -22,8 +22,8 @@ SETTLED = 0.02  # pixels
 class Projective:
     """A family of motions, and the coordinates that it acts on.
 
-    `reciprocal` says whether inverse depth is one over the frames' values, or the values themselves. `intrinsics` is the
-    3x3 matrix of the depth's own grid, or None.
+    `reciprocal` says whether inverse depth is one over the frames' values, or the values themselves. `intrinsics` is
+    the 3x3 matrix of the depth's own grid, or None.
     """
 
     def __init__(self, reference: Reference, reciprocal: bool, intrinsics: np.ndarray | None = None) -> None:

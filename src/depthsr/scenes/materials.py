@@ -89,7 +89,7 @@ def _tiles(rng: Generator, shape: Shape) -> np.ndarray:
     """Tiles, planks or checks, with joints and grain."""
     counts = 2 ** rng.integers(0, 5, 2)
     shades = rng.normal(0, rng.random(), (*counts, 1)) + rng.normal(0, 0.15, (*counts, 3))
-    shades += np.indices(counts).sum(0)[..., None] % 2 * (rng.random() < 0.4) * 2
+    shades += np.indices(counts.tolist()).sum(0)[..., None] % 2 * (rng.random() < 0.4) * 2
     image = np.kron(shades - shades.mean(), np.ones((*(shape // counts), 1))).astype(np.float32)
     image[:: shape[0] // counts[0]] = image[:, :: shape[1] // counts[1]] = rng.normal(-1, 1)
     grain = cv2.resize(smooth_noise(rng, (shape[0], shape[1] // int(rng.choice([1, 16]))), 2), shape[::-1])

@@ -56,7 +56,7 @@ def rasterize(points: np.ndarray, faces: np.ndarray, intrinsics: tuple, height: 
 
 @kernel
 def _bounds(a: tuple, b: tuple, c: tuple, intrinsics: tuple, height: int, width: int) -> tuple:
-    """The pixels that a triangle may cover. A corner behind the camera is replaced by where its edges come into view."""
+    """The pixels that a triangle may cover. A corner behind the camera moves to where its edges come into view."""
     fx, fy, cx, cy = intrinsics
     left, right, top, bottom = 1e9, -1e9, 1e9, -1e9
     for own, other in (a, b), (b, c), (c, a), (b, a), (c, b), (a, c):

@@ -26,7 +26,7 @@ def generate_room(rng: Generator, shape: Shape = (384, 384)) -> Viewpoint:
     """
     while True:
         builder = _Builder(rng, shape)
-        rng.choice([builder.indoors, builder.outdoors, builder.still_life], p=[0.62, 0.13, 0.25])()
+        (builder.indoors, builder.outdoors, builder.still_life)[rng.choice(3, p=[0.62, 0.13, 0.25])]()
         view = Viewpoint(builder.room(), builder.camera, builder.pose)
         nearest, middle = np.percentile(view.depth[::2, ::2], [0.2, 40])
         if nearest > CLOSEST and middle < 100:

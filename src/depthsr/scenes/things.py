@@ -1,4 +1,4 @@
-"""What stands in a room. Each thing is a list of parts with one paint each, about a metre across, with its foot at 0."""
+"""What stands in a room. A thing is a list of parts with one paint each, about a metre across, with its foot at 0."""
 
 import numpy as np
 from numpy.random import Generator
@@ -52,7 +52,7 @@ def _sides(rng: Generator, low: float, high: float) -> np.ndarray:
     return low * (high / low) ** rng.random(3)
 
 
-def clutter(rng: Generator, count: int, size: float, reach: np.ndarray, at: np.ndarray) -> list[Mesh]:
+def clutter(rng: Generator, count: int | np.integer, size: float, reach: np.ndarray, at: np.ndarray) -> list[Mesh]:
     """Things that stand on a level surface about `at`."""
     parts = []
     for _ in range(count):

@@ -24,5 +24,5 @@ def step_height(depth: np.ndarray) -> np.ndarray:
 
 def reflectance(radiance: np.ndarray) -> np.ndarray:
     """Infrared reflectance, about 1 on average. It follows the visible brightness, but varies less."""
-    grey = cv2.pow(radiance @ np.float32([0.6, 0.3, 0.1]) + np.float32(1e-4), 0.6)
+    grey = cv2.pow(radiance @ np.array([0.6, 0.3, 0.1], np.float32) + np.float32(1e-4), 0.6)
     return grey / grey.mean()

@@ -1,4 +1,4 @@
-"""A structured-light camera, such as the first Kinect, an Xtion or an Astra: it finds a projected pattern in windows."""
+"""A structured-light camera, such as the first Kinect, an Xtion or an Astra: it matches a projected pattern."""
 
 from dataclasses import dataclass
 

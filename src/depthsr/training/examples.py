@@ -154,7 +154,7 @@ def _ideal_frame(rng: Generator, truth: np.ndarray, kind: str, side: int) -> np.
     depth = sensor.capture(truth, (side, side), rng)
     if kind == "point":
         # Noise that is even, or that grows with depth up to a percent or two.
-        level = sometimes(0.7, 0.0001, 0.012) * np.minimum((depth / usual) ** rng.choice([-1, 0, 1]), 4)
+        level = sometimes(0.7, 0.0001, 0.012) * np.minimum((depth / usual).clip(1e-30) ** rng.choice([-1, 0, 1]), 4)
         depth = depth * (1 + level * (depth < 50 * usual) * rng.standard_normal(depth.shape, np.float32))
         if rng.random() < 0.2:  # the shadows of a projector on either side
             way, inverse = np.s_[:, :: rng.choice([-1, 1])], 1 / resize_nearest(truth, depth.shape)
@@ -180,7 +180,7 @@ def _delivered(rng: Generator, depth: np.ndarray, truth: np.ndarray) -> tuple[np
     if rng.random() < 0.1:
         doubtful = smooth_noise(rng, depth.shape, log_uniform(rng, 1, 8)) > rng.uniform(0.7, 2)
         depth = depth * np.exp(doubtful * smooth_noise(rng, depth.shape, 1) * np.float32(log_uniform(rng, 0.002, 0.1)))
-        wrong = np.float32(doubtful | (np.abs(depth / resize_nearest(truth, depth.shape) - 1) > 0.03))
+        wrong = (doubtful | (np.abs(depth / resize_nearest(truth, depth.shape) - 1) > 0.03)).astype(np.float32)
         confidence = 1 - np.maximum(doubtful, cv2.GaussianBlur(wrong, (0, 0), 1.5) > 0.4) * np.float32(
             rng.uniform(0.4, 0.95)
         )

@@ -60,11 +60,11 @@ def sample(depth: Tensor, confidence: Tensor, guide: Tensor) -> Inputs:
         grown = F.pad(plane, padding, "replicate")
         return pixel_unshuffle(grown.reshape(-1, *grown.shape[2:], 1))
 
-    nearest = (cells(F.interpolate(plane, size)) for plane in (depth, confidence))
+    nearest, weights = (cells(F.interpolate(plane, size)) for plane in (depth, confidence))
     spread, coverage = (F.interpolate(plane, size, mode="bilinear") for plane in (valid / (depth + (1 - valid)), valid))
     colors = pixel_unshuffle(F.pad(guide, [0, 0, *padding, 0, 0]))
     scale = torch.ones_like(depth[:, :, :1, :1]) * size[1] / depth.shape[3]
-    return Inputs(*nearest, cells(spread / (coverage + TINY)), colors, scale)
+    return Inputs(nearest, weights, cells(spread / (coverage + TINY)), colors, scale)
 
 
 def feature_count(windows: tuple[int, ...], detailed: bool) -> int:

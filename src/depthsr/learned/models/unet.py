@@ -65,4 +65,5 @@ class Readout(nn.ModuleList):
 
     def forward(self, hidden: Tensor) -> list[Tensor]:
         hidden = hidden.contiguous()  # what follows is elementwise, and vectorises along rows
-        return [F.conv2d(hidden, layer.weight * self.gain, layer.bias * self.gain).float() for layer in self]
+        groups = ([parameter * self.gain for parameter in layer.parameters()] for layer in self)
+        return [F.conv2d(hidden, weight, bias).float() for weight, bias in groups]
