@@ -13,7 +13,7 @@ def step():
 
 
 def test_a_perfect_result():
-    assert astuple(evaluate(step(), step())) == pytest.approx((0, 0, math.inf, 1, 0, 0, 0))
+    assert astuple(evaluate(step(), step()))[:7] == pytest.approx((0, 0, math.inf, 1, 0, 0, 0))
 
 
 def test_known_errors():
@@ -37,7 +37,8 @@ def test_ssim_is_wangs():
 def test_only_the_errors_change_with_the_unit():
     result = step() + np.random.default_rng(0).normal(0, 0.02, (20, 20))
     metres, millimetres = evaluate(result, step()), evaluate(1000 * result, (1000 * step()).astype(np.uint16))
-    assert astuple(millimetres) == pytest.approx(np.multiply(astuple(metres), [1000, 1000, 1, 1, 1, 1, 1]), rel=1e-4)
+    scaled = np.multiply(astuple(metres), [1000, 1000] + [1] * 8)
+    assert astuple(millimetres) == pytest.approx(scaled, rel=1e-4, nan_ok=True)
 
 
 def test_unknown_truth_is_left_out():

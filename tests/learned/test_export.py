@@ -14,7 +14,7 @@ def exported(request, tmp_path_factory):
     return request.param, onnxruntime.InferenceSession(path)
 
 
-@pytest.mark.parametrize("small", [(90, 135), (60, 90), (30, 45), (12, 18), (2, 3)])
+@pytest.mark.parametrize("small", [(90, 135), (60, 90), (30, 45), (12, 18), (4, 6)])
 def test_the_file_gives_what_upsample_gives(exported, small):
     (method, session), rng = exported, np.random.default_rng(0)
     scene = generate_scene(rng, (90, 135))

@@ -38,19 +38,14 @@ class Coloring:
         while self._steps <= rounds:
             if self._steps == 1:
                 solver.admit_misfit()
-            self._step(solver, self.settings.threshold if self._steps else np.inf)
+            threshold = self.settings.threshold if self._steps else np.inf
+            solver.step(self.settings.iterations, self.settings.color_smoothness, threshold=threshold)
             self._steps += 1
         return solver.planes
 
     def sketch(self) -> np.ndarray:
-        """The colour, solved just far enough to show its edges. The samples are large, so they are not kept."""
-        if self._photo is not None:
-            return self._photo
-        self._step(solver := self._start(), np.inf)
-        return solver.planes
-
-    def _step(self, solver: Solver, threshold: float) -> None:
-        solver.step(self.settings.iterations, self.settings.color_smoothness, threshold=threshold)
+        """The samples' local means, which show the colour's edges. The samples are large, so they are not kept."""
+        return self._start().planes if self._photo is None else self._photo
 
     @cached_property
     def _photo(self) -> np.ndarray | None:

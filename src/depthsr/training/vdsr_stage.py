@@ -46,7 +46,8 @@ class Vdsr(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(self, bicubic: Tensor) -> Tensor:
-        hidden = self.first((bicubic - MIDDLE) / SPREAD).relu().contiguous(memory_format=torch.channels_last)
+        with torch.autocast(bicubic.device.type, enabled=False):  # 8 bits are too few for depth itself
+            hidden = self.first((bicubic - MIDDLE) / SPREAD).relu().contiguous(memory_format=torch.channels_last)
         for layer in self.body:
             hidden = layer(hidden).relu()
         return bicubic + self.residual(hidden).float() * SPREAD

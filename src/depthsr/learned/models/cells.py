@@ -56,7 +56,7 @@ def bilinear(around: Tensor) -> Tensor:
     """From `neighbours` to the 16 pixels of each cell."""
     offsets = (torch.arange(CELL, device=around.device)[:, None] + 0.5) / CELL - 0.5
     weights = (1 - (offsets - torch.arange(-1, 2, device=around.device)).abs()).clamp(min=0)
-    return F.conv2d(around, (weights[:, None, :, None] * weights[:, None]).reshape(PIXELS, 9, 1, 1))
+    return F.conv2d(around, (weights[:, None, :, None] * weights[:, None]).reshape(PIXELS, 9, 1, 1)).float()
 
 
 def relative(values: Tensor, reference: Tensor) -> Tensor:
