@@ -45,7 +45,7 @@ def test_the_command_refuses_before_it_trains(tmp_path, capsys):
     for arguments, message in [
         ((tmp_path / "absent",), "no folder of depth maps"),
         (("-o", tmp_path / "pair.png"), ".npz"),
-        ((tmp_path, "-o", tmp_path / "a.npz"), "among the depth maps"),
+        ((tmp_path, "-o", tmp_path / "a.npz"), "is an input"),
         (("--scale=9", "-o", tmp_path / "b.npz"), "choose from"),
     ]:
         assert train(*arguments) == 1

@@ -3,6 +3,7 @@
 import array
 import math
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,6 +18,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
 from depthsr.batch.jobs import Upsample
+from depthsr.batch.views import View
 from depthsr.core.color import as_color
 from depthsr.io.cameras import Calibration
 from depthsr.io.images import single_channel
@@ -61,7 +63,7 @@ class Cleaner:
 
     def __init__(self, node: Any, job: Upsample, settings: Settings) -> None:
         self._node, self._job, self._settings = node, job, settings
-        self._push = job.streaming()
+        self._push: Callable[[Frame], View]
         self._depth: Any = None
         self._photos: deque[Any] = deque(maxlen=_KEPT_PHOTOS)
         self._infos: dict[str, Any] = {}
@@ -132,7 +134,9 @@ class Cleaner:
             extrinsics=settings.extrinsics,
         )
         if not frame.has_guide:
-            self._warn("the colour is of another frame, and guides only with both camera_info topics and --extrinsics")
+            self._warn(
+                "the colour is of another frame, and guides only with both camera_info topics and the extrinsics"
+            )
         return frame
 
     def _calibration(self, topic: str) -> Calibration | None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from depthsr.batch.journal import Entry, Journal, digest
+from depthsr.batch.journal import SUMMARY, Entry, Journal, digest
 from depthsr.io.errors import PathLike, listing
 
 _LOCK, _STAGING = ".depthsr-lock", ".depthsr.partial"
@@ -98,6 +98,10 @@ class OwnedFolder:
                 f"{listing(leftovers)}; {REMEDY}"
             )
 
+    def refuse_source(self, entry: Entry) -> None:
+        if not self.overwrite:
+            raise ValueError(f"{self.path} holds the results of another recording, {entry.source}; {REMEDY}")
+
     def commit(self, entry: Entry) -> None:
         """Move a result from `staging` into place. Whenever a kill comes, the journal knows each file's content."""
         if changed := [file for file in entry.files if _state(self.path / file) != self._claimed[file]]:
@@ -111,7 +115,7 @@ class OwnedFolder:
         digests = [*(old.digests or ()), *(entry.digests or ())]
         self.journal.add(replace(entry, files=entry.files | old.files, key="", settings=settings, digests=digests))
         for file in entry.files:
-            (self.path / file).parent.mkdir(exist_ok=True)
+            (self.path / file).parent.mkdir(parents=True, exist_ok=True)
             (self.staging / file).replace(self.path / file)
         for file in outdated:
             (self.path / file).unlink()
@@ -160,3 +164,15 @@ def holding(path: Path, overwrite: bool) -> Iterator[OwnedFolder]:
         with suppress(OSError):  # A run that made nothing leaves nothing.
             for made in new:
                 made.rmdir()
+
+
+@contextmanager
+def writing_together(path: Path, files: list[str], overwrite: bool, source: str = "") -> Iterator[Path]:
+    """Yield a place for these files, which move into the folder `path` if the block succeeds."""
+    with holding(path, overwrite) as folder:
+        folder.claim({SUMMARY: files})
+        if (earlier := folder.entries.get(SUMMARY)) and earlier.source != source and folder.is_present(earlier):
+            folder.refuse_source(earlier)
+        folder.staging.mkdir(parents=True)
+        yield folder.staging
+        folder.commit(replace(staged(SUMMARY, folder.staging, files), source=source))

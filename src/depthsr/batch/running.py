@@ -128,7 +128,7 @@ def run(
 
 
 def _kind(path: Path, layout: str | None, format: str | None, recording: Recording) -> str:
-    """ "file", "bag", "loose" for a folder of loose files, or the layout of another folder."""
+    """One of "file", "bag", "loose" for a folder of loose files, and the layouts of other folders."""
     if layout not in (None, *LAYOUTS):
         raise ValueError(f"layout= is {layout!r}; choose one of {', '.join(LAYOUTS)}")
     is_bag = path.suffix.lower() in BAG_SUFFIXES and not path.is_dir()

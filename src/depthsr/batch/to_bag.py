@@ -4,15 +4,14 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from depthsr._support.atomic import scratch_beside
-from depthsr.batch.journal import SUMMARY, Entry
-from depthsr.batch.ownership import REMEDY, holding, protect, staged
+from depthsr.batch.journal import Entry
+from depthsr.batch.ownership import protect, writing_together
 from depthsr.batch.tasks import Run
 from depthsr.batch.views import View
 from depthsr.core.camera import Camera
@@ -38,14 +37,9 @@ def write_bag(run: Run, path: Path, overwrite: bool) -> None:
         return
     files = [f"{path.name}.mcap", "metadata.yaml"]
     protect(run.recording.files, [path / file for file in files])
-    with holding(path, overwrite) as folder:
-        folder.claim({SUMMARY: files})
-        source, earlier = str(run.recording.path), folder.entries.get(SUMMARY)
-        if earlier and earlier.source != source and folder.is_present(earlier) and not overwrite:
-            raise ValueError(f"{path} holds the results of another recording, {earlier.source}; {REMEDY}")
-        for file in _write(run, folder.staging, path.name, ".mcap").parent.iterdir():
-            shutil.move(file, folder.staging)
-        folder.commit(replace(staged(SUMMARY, folder.staging, files), source=source))
+    with writing_together(path, files, overwrite, str(run.recording.path)) as staging:
+        for file in _write(run, staging, path.name, ".mcap").parent.iterdir():
+            shutil.move(file, staging)
 
 
 def _write(run: Run, staging: Path, name: str, suffix: str) -> Path:

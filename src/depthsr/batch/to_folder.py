@@ -87,15 +87,10 @@ def _claim(
     results[SUMMARY] = output.summary_files()
     protect(recording.files, [folder.path / file for files in results.values() for file in files])
 
-    if not folder.overwrite:
-        real = lru_cache(os.path.realpath)
-        depths = {frame.name: frame.depth_source.path for frame in recording.frames}
-        for entry in filter(lambda entry: output.as_recording or entry.name in results, present):
-            own = [recording.path, *([depths[entry.name], depths[entry.name].parent] if entry.name in depths else [])]
-            if not any(real(entry.source) == real(path) for path in own):
-                raise ValueError(f"{folder.path} holds the results of another recording, {entry.source}; {REMEDY}")
-        homes = {(folder.path / file).parent for file in output.files(recording.frames[0]).values()} - {folder.path}
-        if output.as_recording and not folder.entries and any(any(home.glob("[!.]*")) for home in homes):
+    _check_sources(recording, [entry for entry in present if output.as_recording or entry.name in results], folder)
+    if output.as_recording and not (folder.entries or folder.overwrite):
+        homes = {(folder.path / file).parent for file in output.files(recording.frames[0]).values()}
+        if any(any(home.glob("[!.]*")) for home in homes):
             raise ValueError(f"{folder.path} already holds another recording; {REMEDY}")
     if present and output.summary_files() and SUMMARY not in folder.entries:
         _adopt_summary(folder, output, present)
@@ -106,6 +101,15 @@ def _claim(
     staying = [entry for entry in present if entry.name not in results and entry.name not in current]
     others = [entry for entry in staying if (entry.settings != settings if entry.settings else entry.name in names)]
     folder.refuse_mixing([next(iter(entry.files)) for entry in others] if pending else [])
+
+
+def _check_sources(recording: Recording, entries: Sequence[Entry], folder: OwnedFolder) -> None:
+    """These results must be the recording's. A loose file is the same input alone as with its folder."""
+    real, depths = lru_cache(os.path.realpath), {frame.name: frame.depth_source.path for frame in recording.frames}
+    for entry in entries:
+        own = [recording.path, *([depths[entry.name], depths[entry.name].parent] if entry.name in depths else [])]
+        if not any(real(entry.source) == real(path) for path in own):
+            folder.refuse_source(entry)
 
 
 def _staged_summary(folder: OwnedFolder, output: Output, entries: Sequence[Entry]) -> Entry:

@@ -23,6 +23,7 @@ def dictionary(
     seed: Annotated[int, Option(help="The same seed gives the same dictionary.")] = 0,
 ) -> None:
     """Learn the edge dictionaries of the edge-guided method."""
+    from depthsr.batch.ownership import protect
     from depthsr.edge_guided import Training
     from depthsr.edge_guided.dictionary import save_dictionary
     from depthsr.edge_guided.training import SCALES, train_dictionary
@@ -35,8 +36,7 @@ def dictionary(
     depths = [] if folder is None else sort_by_role(subfolder(folder, "depth") or folder)[0]
     if folder is not None and not depths:
         raise ValueError(f"{folder} is no folder of depth maps; give one, or none to train on generated scenes")
-    if output.exists() and any(output.samefile(path) for path in depths):
-        raise ValueError(f"{output} is among the depth maps to learn from; write the dictionary to another folder")
+    protect(depths, [output])
     announce_compiling()
     with progress_bar("Training") as progress:
         pairs = train_dictionary(depths, training, scale or SCALES, progress)
