@@ -6,6 +6,7 @@ import pytest
 from recorded import color_of, depth_of, read_ply
 
 from depthsr import Camera, register, write_ply
+from depthsr.core.registration import register_with_confidence
 
 DEPTH_CAMERA = Camera(60, 60, 39.5, 29.5, 80, 60)
 COLOR_CAMERA = Camera(300, 300, 159.5, 119.5, 320, 240)
@@ -90,3 +91,35 @@ def test_a_mesh_faces_the_camera_and_bridges_no_step(tmp_path, fy):
 def test_an_empty_map_gives_an_empty_mesh(tmp_path):
     write_ply(tmp_path / "m.ply", np.zeros((60, 80)), DEPTH_CAMERA, color_of(0), pose=np.eye(4), mesh=True)
     assert b"element vertex 0" in (tmp_path / "m.ply").read_bytes()
+
+
+@pytest.mark.parametrize("zoom", [1, 2.5])
+@pytest.mark.parametrize("shift", [(0.1, 0, 0), (-0.07, 0.05, 0.1)])
+def test_register_agrees_with_casting_each_ray_at_each_pixel(zoom, shift):
+    depth = np.full((24, 32), 3.0)
+    depth[4:14, 6:14], depth[:, 22], depth[18:20, 3:6] = 1.5, 1, np.nan
+    own, extrinsics = Camera(40, 40, 15.5, 11.5, 32, 24), motion(0, (0.01, 0.02, 0.03))
+    other, extrinsics[:3, 3] = own.resized((int(24 * zoom), int(32 * zoom))), shift
+    inverse, expected = np.linalg.inv(extrinsics), np.full(other.shape, np.nan)
+    rays = other.back_project(np.ones(other.shape)) @ inverse[:3, :3].T
+    for z in (3, 1.5, 1):
+        lengths = (z - inverse[2, 3]) / rays[..., 2]
+        columns, rows, _ = np.moveaxis(((rays * lengths[..., None] + inverse[:3, 3]) @ own.matrix.T / z).round(), 2, 0)
+        hit = np.pad(depth, 20)[rows.astype(int) + 20, columns.astype(int) + 20] == z
+        expected[hit] = lengths[hit]
+    assert np.isclose(register(depth, own, other, extrinsics), expected, rtol=1e-3, equal_nan=True).mean() > 0.995
+
+
+def test_noise_opens_no_holes_and_confidence_moves_with_its_pixel():
+    depth = np.random.default_rng(0).normal(2, 0.02, (60, 80)).astype(np.float32)
+    depth[:, 36:44] = 1
+    near = (depth == 1).astype(np.float32)
+    result, moved = register_with_confidence(depth, near, DEPTH_CAMERA, COLOR_CAMERA, motion(0.1), None)
+    assert not np.isnan(np.delete(result, np.s_[154:171], axis=1)).any()
+    assert np.array_equal(moved[result > 0] == 1, result[result > 0] < 1.5)
+
+
+def test_what_a_lens_model_folds_into_view_hides_nothing():
+    wide, folding = Camera(15, 15, 39.5, 29.5, 80, 60), Camera(60, 60, 19.5, 14.5, 40, 30, (-0.2,))
+    depth = np.where(np.hypot(*wide.rays()) < 1, 3.0, 1.0)
+    assert np.allclose(register(depth, wide, folding, motion(0.1)), 3)

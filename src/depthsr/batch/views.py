@@ -12,7 +12,7 @@ from depthsr.core.camera import Camera, ray_length_to_depth, undistort
 from depthsr.core.color import as_color, to_rgb8
 from depthsr.core.depth import restore, to_float, valid_mask
 from depthsr.core.grid import Shape, describe, resize, unpadded_shape
-from depthsr.core.registration import register_with_sources
+from depthsr.core.registration import register_with_confidence
 from depthsr.io.formats.ply import write_ply
 from depthsr.io.images import INTEGER_SUFFIXES, write_depth
 from depthsr.io.recordings import Frame
@@ -101,12 +101,13 @@ class View:
         # The shorter side is rounded first, which keeps the aspect ratio closest.
         zoom = max(round(min(target.shape) * zoom), 1) / min(target.shape)
         coarse = target.resized((min(round(target.height * zoom), limit[0]), min(round(target.width * zoom), limit[1])))
-        depth, sources = register_with_sources(self.depth, own, coarse, frame.extrinsics, self.unit_for("registration"))
+        unit = self.unit_for("registration")
+        depth, confidence = register_with_confidence(self.depth, self.confidence, own, coarse, frame.extrinsics, unit)
         return replace(
             self,
             depth=depth,
             read_color=lambda: frame.color,
-            confidence=None if self.confidence is None else self.confidence.take(sources),
+            confidence=confidence,
             read_camera=lambda: target,
             pose=None if self.pose is None else self.pose @ np.linalg.inv(frame.extrinsics),
         )

@@ -24,7 +24,7 @@ def run_job(job: Job, source: Path, reading: Reading, writing: Writing, **more: 
         note(f"Not used: {listing(recording.unused)}")
     if recording.unpaired:
         note(f"Left out for want of a colour frame (--no-guide keeps them): {listing(recording.unpaired)}")
-    if job.compiles:
+    if job.compiles or recording.frames[0].needs_registration:
         announce_compiling()
 
     is_one = names_one_file(output)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -93,23 +94,27 @@ class Camera:
 
     def to_pixels(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The column and row at which the rays X/Z, Y/Z land. The inverse of `rays`."""
-        if self.distortion:
-            k1, k2, p1, p2, k3, k4, k5, k6 = _all_terms(self)
-            r2, xy = x * x + y * y, 2 * x * y
-            radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-            x, y = x * radial + p1 * xy + p2 * (r2 + 2 * x * x), y * radial + p2 * xy + p1 * (r2 + 2 * y * y)
+        x, y = distort(x, y, all_terms(self)) if self.distortion else (x, y)
         return x * self.fx + self.cx, y * self.fy + self.cy
 
 
-def _all_terms(camera: Camera) -> tuple[float, ...]:
+def all_terms(camera: Camera) -> tuple[float, ...]:
     return (*camera.distortion, *[0.0] * 8)[:8]
+
+
+def distort(x: Any, y: Any, terms: Any) -> tuple[Any, Any]:
+    """OpenCV's lens model, on rays X/Z and Y/Z. It is plain arithmetic, so that it serves arrays and kernels alike."""
+    k1, k2, p1, p2, k3, k4, k5, k6 = terms
+    r2, xy = x * x + y * y, 2 * x * y
+    radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+    return x * radial + p1 * xy + p2 * (r2 + 2 * x * x), y * radial + p2 * xy + p1 * (r2 + 2 * y * y)
 
 
 @lru_cache(maxsize=3)
 def _distorted_rays(camera: Camera) -> tuple[np.ndarray, np.ndarray]:
     rows, columns = np.indices(camera.shape, np.float32)
     undistort_points = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 joins the two.
-    pixels, terms = np.dstack([columns, rows]).reshape(-1, 1, 2), np.array(_all_terms(camera))
+    pixels, terms = np.dstack([columns, rows]).reshape(-1, 1, 2), np.array(all_terms(camera))
     rays = undistort_points(pixels, camera.matrix, terms, R=None, P=None, criteria=_UNDISTORTION_CRITERIA)
     x, y = np.ascontiguousarray(rays.reshape(*camera.shape, 2).transpose(2, 0, 1))
     # Past the radius at which a lens model folds back, a pixel has no ray.
@@ -183,5 +188,5 @@ def undistort(image: np.ndarray, camera: Camera, interpolation: int) -> np.ndarr
 
 @lru_cache(maxsize=1)
 def _undistortion_maps(camera: Camera) -> tuple[np.ndarray, np.ndarray]:
-    matrix, terms = camera.matrix, np.array(_all_terms(camera))
+    matrix, terms = camera.matrix, np.array(all_terms(camera))
     return cv2.initUndistortRectifyMap(matrix, terms, np.eye(3), matrix, camera.shape[::-1], cv2.CV_32FC1)
