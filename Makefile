@@ -1,10 +1,13 @@
 # Each target sets up its own environment, and needs only Python 3.11 or newer.
 PYTHON ?= python3
 
-.PHONY: demo test test-torch
+.PHONY: demo docs test test-torch
 
 demo: .venv/installed
 	.venv/bin/depthsr demo
+
+docs: .venv/installed
+	.venv/bin/python docs/reference.py
 
 test: .venv-test/installed
 	.venv-test/bin/ruff check .
@@ -15,7 +18,7 @@ test: .venv-test/installed
 
 test-torch: .venv-torch/installed
 	.venv-torch/bin/mypy
-	.venv-torch/bin/pytest tests/torch_extra
+	.venv-torch/bin/pytest tests/torch_extra "tests/test_docs.py::test_the_docstrings_examples_run[torch.py]"
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

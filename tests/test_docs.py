@@ -1,12 +1,20 @@
-"""Every Python example in the manual runs, and every link leads somewhere."""
+"""Every example in the manual and the docstrings runs, every link leads somewhere, and the reference is current."""
 
+import doctest
 import re
+import runpy
+from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import depthsr
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCES = [file for file in sorted((ROOT / "src").rglob("*.py")) if ">>> " in file.read_text("utf-8")]
+REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))
 
 
 def examples(page):
@@ -24,5 +32,25 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / (target or page.name)
+        assert path.exists() and (not heading or heading in anchors(path)), f"{target}#{heading}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda source: str(source.relative_to(ROOT / "src/depthsr")))
+def test_the_docstrings_examples_run(source, tmp_path, monkeypatch):
+    if re.search("^import torch", source.read_text("utf-8"), re.MULTILINE):
+        pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
+    module = import_module(".".join(source.relative_to(ROOT / "src").with_suffix("").parts))
+    failed, attempted = doctest.testmod(module, extraglobs={"np": np, "depthsr": depthsr})
+    assert attempted and not failed
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    assert REFERENCE["PAGE"].read_text("utf-8") == REFERENCE["page"](), "run: make docs"

@@ -79,6 +79,12 @@ def test_an_edited_summary_is_not_replaced(run):
     refused(run, LINE, "config.json")
 
 
+def test_a_preview_takes_the_place_of_no_result(run):
+    loose("in")
+    run(LINE + " --preview out/sheet.png")
+    refused(run, LINE + " --preview out/2.png", "same path")
+
+
 def test_foreign_hidden_files_stay(run):
     loose("in")
     foreign = [save(Path("out", name), "mine") for name in (".movie.mp4.partial", "depth/.a.12345678.partial.png")]

@@ -85,7 +85,7 @@ def test_size_wins_over_scale_and_scale_over_the_guide():
     ("depth", "options", "message"),
     [
         (np.ones((424, 512)), {"guide": np.zeros((1080, 1920), np.uint8)}, "512x424.*1920x1080.*calibration"),
-        (FLAT, {}, "give a scale, a size or a guide"),
+        (FLAT, {}, "give scale=, size= or guide="),
         (FLAT, {"scale": 0.5}, "1 or more"),
         (FLAT, {"scale": float("nan")}, "finite"),
         (FLAT, {"scale": FLAT}, "pass a photo as guide="),

@@ -33,6 +33,14 @@ def test_a_word_inside_a_name_drops_no_frame(tmp_path, extra):
     assert names(recording) == expected and not recording.unused and not recording.unpaired
 
 
+def test_depth_saved_in_two_formats_is_not_its_own_photo(tmp_path):
+    save(tmp_path / "0.png", depth_of(0))
+    for n in range(2):
+        np.save(tmp_path / f"{n}.npy", depth_of(n))
+    recording = open_recording(tmp_path)
+    assert [frame.color for frame in recording] == [None, None] and recording.unused == ["0.png"]
+
+
 def test_each_loose_file_has_a_role_or_is_named(tmp_path):
     for n in (1, 2):
         save(tmp_path / f"depthMap{n}.png", depth_of(n))

@@ -124,12 +124,17 @@ def _with_headroom(disparity: np.ndarray, growth: float) -> np.ndarray:
 
 def _check_readings(view: View) -> None:
     if not valid_mask(view.depth).any():
-        raise ValueError(f"{view.name} has no valid pixel: each is 0, NaN, inf or 65535; check the file")
+        raise ValueError(
+            f"{view.name} has no valid pixel: each is 0, NaN, inf or 65535, or is declared missing; "
+            "check the file, and any invalid= or valid_range=, which are in its stored units"
+        )
 
 
 @dataclass(frozen=True)
 class Upsample(Job):
     """The job that enlarges each frame on its own, or with `temporal` through a `Stream`.
+
+    Settings without a note are those of `upsample`.
 
     >>> Upsample(scale=4, method="fast").context(7, count=100)
     range(7, 8)
@@ -188,6 +193,8 @@ class Upsample(Job):
 @dataclass(frozen=True)
 class Fuse(Job):
     """The job that fuses each frame with its neighbours, `window` frames in all.
+
+    Settings without a note are those of `fuse`.
 
     >>> Fuse(scale=2, window=5).context(7, count=100)
     range(5, 10)

@@ -75,10 +75,6 @@ def run(
         confidence_output: A file for the result's confidence, or a folder directly inside the output folder.
         progress: Called with (steps done, steps in all).
 
-    Returns:
-        The counts of `.written` and `.kept` frames, the causes of those `.failed`, the results' `.depth_scale`, and
-        `.notes` for the user.
-
     >>> for n in range(2):
     ...     depthsr.write_depth(f"small/{n}.png", np.full((24, 32), 1500, np.uint16))
     >>> run("small", "big", depthsr.batch.Upsample(scale=2, method="nearest")).written
@@ -113,8 +109,10 @@ def run(
             )
         write_bag(work, path.absolute(), overwrite)
     else:
-        inner = _inner_folder(path, confidence_path)
-        write_folder(work, path.absolute(), _folder_output(work, kind, format, output_scale, mesh, inner), overwrite)
+        form = _folder_output(work, kind, format, output_scale, mesh, _inner_folder(path, confidence_path))
+        if picture and picture.resolve().is_relative_to(path.resolve()):
+            protect([], [picture, *(path / file for frame in recording.frames for file in form.files(frame).values())])
+        write_folder(work, path.absolute(), form, overwrite)
 
     report = work.report
     if report.depth_scale not in (None, stated) and suffix != ".ply":
@@ -144,13 +142,9 @@ def _kind(path: Path, layout: str | None, format: str | None, recording: Recordi
         raise ValueError(f"layout= is for a folder of results, and {path} names a bag; leave out its suffix")
     if is_bag or layout == "ros2":
         return "bag"
-    return (
-        layout
-        if layout == "nerfstudio"
-        else "open3d"
-        if (layout or recording.has_layout) and format != "ply"
-        else "loose"
-    )
+    if layout == "nerfstudio":
+        return layout
+    return "open3d" if (layout or recording.has_layout) and format != "ply" else "loose"
 
 
 def _check_options(

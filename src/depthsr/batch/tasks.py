@@ -27,7 +27,7 @@ Outcome = tuple[str, Entry | str]  # a frame's name, and its result or the cause
 class Report:
     """What a run did."""
 
-    written: int = 0
+    written: int = 0  # results
     kept: int = 0  # results of an earlier run that are still current
     failed: dict[str, str] = field(default_factory=dict)  # frame name: cause
     depth_scale: float | None = None  # the results' stored units per metre

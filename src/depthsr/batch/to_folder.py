@@ -127,9 +127,7 @@ def _adopt_summary(folder: OwnedFolder, output: Output, present: Sequence[Entry]
 
 
 def _summarise(folder: OwnedFolder, output: Output, entries: Sequence[Entry]) -> None:
-    key, old = (
-        Fingerprints().of([(entry.name, entry.digests, entry.key) for entry in entries]),
-        folder.entries.get(SUMMARY),
-    )
+    key = Fingerprints().of([(entry.name, entry.digests, entry.key) for entry in entries])
+    old = folder.entries.get(SUMMARY)
     if not (old and old.key == key and folder.is_intact(old)):
         folder.commit(replace(_staged_summary(folder, output, entries), key=key))

@@ -73,6 +73,7 @@ class Camera:
         return replace(self, height=shape[0], width=shape[1])
 
     def undistorted(self) -> "Camera":
+        """The same camera with no lens distortion."""
         return replace(self, distortion=())
 
     def rays(self) -> tuple[np.ndarray, np.ndarray]:

@@ -53,7 +53,7 @@ def output_shape(
     elif guide is not None:
         shape = guide[0], guide[1]
     else:
-        raise ValueError("the output's size is unknown; give a scale, a size or a guide")
+        raise ValueError("the output's size is unknown; give scale=, size= or guide=")
     if (all if stretch else any)(shape[axis] < depth[axis] for axis in (0, 1)):
         raise ValueError(
             f"the output, {describe(shape)}, would be smaller than the depth, {describe(depth)}; "

@@ -40,7 +40,7 @@ class Source:
 class Frame:
     """One depth map and what belongs to it. Each image loads when it is first read; what is unknown is None."""
 
-    name: str
+    name: str  # of its output files
     depth_source: Source
     color_source: Source | None = None
     confidence_source: Source | None = None
@@ -48,7 +48,7 @@ class Frame:
     calibration: Calibration | None = None
     color_calibration: Calibration | None = None
     registered: bool = True  # whether the depth and the colour show the same view
-    extrinsics: np.ndarray | None = None  # if not: from the depth camera to the colour camera, 4x4, in metres
+    extrinsics: np.ndarray | None = None  # if they do not: from the depth camera to the colour camera, 4x4, in metres
     pose: np.ndarray | None = None  # the depth camera to the world, 4x4, in metres
     time: float | None = None  # in seconds
     _: KW_ONLY
@@ -85,6 +85,7 @@ class Frame:
 
     @property
     def color(self) -> np.ndarray | None:
+        """RGB, (height, width, channels), of any size."""
         if self.color_source is None:
             return None
         may_be_turned = self.color_source.read is read_color and self.registered
@@ -116,19 +117,19 @@ class Frame:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording(Sequence[Frame]):
-    """Frames in order. Each access gives a fresh Frame, so the recording itself never holds pixels."""
+    """A sequence of frames, which takes indices and slices. Each access gives a fresh Frame, so it holds no pixels."""
 
     path: Path
-    layout: str
+    layout: str  # such as "TUM RGB-D"
     frames: list[Frame]
     unpaired: list[str] = field(default_factory=list)  # names of depth frames left out for want of a colour frame
     notes: list[str] = field(default_factory=list)  # what was assumed or left out
     _: KW_ONLY
     unused: list[str] = field(default_factory=list)  # the files, arrays and topics that were not read
-    files: frozenset[Path] = frozenset()  # all that were
+    files: frozenset[Path] = frozenset()  # all the files that are read
     unit_origin: str = ""  # where the unit was read, if not from the layout's convention
-    camera_origin: str = ""
-    poses_in_stored_units: bool = False  # and not in metres, until the unit is given
+    camera_origin: str = ""  # where the camera was read
+    poses_in_stored_units: bool = False  # COLMAP's are, until the unit is given; all others are in metres
 
     def with_unit(self, depth_scale: float | None, origin: str = "") -> "Recording":
         return replace(self, frames=[replace(f, depth_scale=depth_scale) for f in self.frames], unit_origin=origin)

@@ -117,12 +117,9 @@ def _with_unit(recording: Recording, depth_scale: float | None, camera: Any) -> 
     if not 0 < depth_scale < math.inf:
         raise ValueError(f"depth_scale= is {depth_scale}; give the stored units per metre, such as 1000")
     if recording.poses_in_stored_units:
-        frames = [
-            frame
-            if (pose := frame.pose) is None
-            else replace(frame, pose=rigid(pose[:3, :3], pose[:3, 3] / depth_scale))
-            for frame in recording.frames
-        ]
+        poses = (frame.pose for frame in recording.frames)
+        metric = (None if pose is None else rigid(pose[:3, :3], pose[:3, 3] / depth_scale) for pose in poses)
+        frames = [replace(frame, pose=pose) for frame, pose in zip(recording.frames, metric, strict=True)]
         recording = replace(recording, frames=frames, poses_in_stored_units=False)
     return recording.with_unit(float(depth_scale), origin)
 

@@ -41,9 +41,7 @@ def sort_by_role(folder: Path) -> Roles:
         if said[file] & DEPTH_WORDS:
             is_preview = is_lossy or shows_array or (file not in deep and _is_named_as_preview(file))
             roles.depths.extend([] if is_preview else [file])
-        elif (
-            said[file] & OTHER_WORDS and scene(" ".join(w for w in words(file.stem) if w not in OTHER_WORDS)) in others
-        ):
+        elif (shows_array and file in deep) or _is_layer_of(file, others):
             continue
         elif said[file] & _GUIDE_WORDS and file in deep and not named and len(deep) == len(files):
             roles.depths.append(file)
@@ -52,6 +50,12 @@ def sort_by_role(folder: Path) -> Roles:
         else:
             (roles.depths if file in deep or not (named or deep) else roles.colors).append(file)
     return roles
+
+
+def _is_layer_of(file: Path, scenes: set[tuple[str, ...]]) -> bool:
+    """As 7_mask.png is beside 7.png, and mask_shop.png is not."""
+    rest = [word for word in words(file.stem) if word not in OTHER_WORDS]
+    return rest != words(file.stem) and scene(" ".join(rest)) in scenes
 
 
 def _is_named_as_preview(file: Path) -> bool:
