@@ -19,7 +19,7 @@ def prepare(depth: Tensor, confidence: Tensor, guide: Tensor, size: tuple[int, i
     least, most = (sign * torch.where(valid, sign * depth, EXTREME).amin((2, 3), keepdim=True) for sign in (1, -1))
     offset = positive_offset(least, most).detach()
     confidence = torch.where(valid, confidence, 0)
-    confidence = confidence / confidence.amax((2, 3), keepdim=True)
+    confidence = confidence / confidence.amax((2, 3), keepdim=True).clamp(min=1 / EXTREME)
 
     scale = working_scale(depth.shape[3], size[1])
     height, width = depth.shape[2] * scale, depth.shape[3] * scale
