@@ -1,5 +1,6 @@
 """depthsr train network"""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -25,6 +26,7 @@ def network(
     model: Annotated[Model, Option(help="Which network to train.")] = Model.learned,
     start: Annotated[Path | None, Option(help="Weights to go on from. With a folder: the shipped ones.")] = None,
     steps: Annotated[int | None, Option(min=1, help="[default: by the model; 2000 to fine-tune]")] = None,
+    rate: Annotated[float | None, Option(min=1e-6, max=0.1, help="The learning rate. [default: by the model]")] = None,
     seed: Annotated[int, Option(min=0)] = 0,
     batch: Annotated[int, Option(min=1, max=64, help="Multiplies the crops in each step. A GPU takes 8.")] = 1,
     workers: Annotated[int, Option(min=0, max=256, help="Processes that make the scenes. A GPU needs many.")] = 0,
@@ -63,5 +65,5 @@ def network(
             model.value, supply, steps, start or (Learned(model.value).path if folder else None), frames
         )
     with progress_bar("Training") as progress:
-        train(stage, output, device, progress)
+        train(replace(stage, rate=rate or stage.rate), output, device, progress)
     note(f"Wrote {output}")

@@ -17,7 +17,15 @@ from depthsr.training.batches import SlidingPool
 from depthsr.training.examples import Example
 
 # (crops, side) at successive steps: large ones for wide holes, and small ones for tiny sensors and borders.
-SHAPES = ([(7, 128), (5, 160)] * 3 + [(3, 208)]) * 2 + [(24, 64), (7, 128), (5, 160), (40, 32), (5, 160), (60, 16)]
+SHAPES = ([(7, 128), (5, 160)] * 3 + [(3, 208)]) * 2 + [
+    (24, 64),
+    (7, 128),
+    (5, 160),
+    (40, 32),
+    (5, 160),
+    (60, 16),
+    (60, 8),
+]
 LOST_OBSTACLE = 4  # how much more a pixel counts if it is on a thin thing that the sensor saw
 BLURRED = "bicubic", "noisy"
 
@@ -68,7 +76,7 @@ def _crop(example: Labelled, side: int, rng: Generator) -> list[Tensor] | None:
 
     depth, confidence = cut(example.depth, 1), cut(example.confidence, 1)
     guide, inverse, weight = (cut(image, scale) for image in (example.guide, example.inverse, example.weight))
-    if np.count_nonzero(depth) < 8 or np.count_nonzero(weight) < 0.3 * weight.size:
+    if np.count_nonzero(depth) < min(8, depth.size) or np.count_nonzero(weight) < 0.3 * weight.size:
         return None
     inputs = sample(
         torch.from_numpy(depth)[None, None], torch.from_numpy(confidence)[None, None], torch.from_numpy(guide)[None]
@@ -82,5 +90,7 @@ def pixel_weights(truth: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.
     known, window = truth > 0, 4 * (len(truth) // len(depth)) + 1
     inverse = 1 / fill_nearest(np.where(known, truth, np.float32(np.nan))) if known.any() else truth + 1
     thin = cv2.morphologyEx(inverse, cv2.MORPH_TOPHAT, np.ones((window, window), np.uint8)) > 0.1 * inverse
-    seen = np.abs(resize_nearest(depth, truth.shape) * inverse - 1) < 0.05
+    # Sparse readings see a thing between them too.
+    readings = np.where(depth > 0, depth, cv2.erode(np.where(depth > 0, depth, np.float32(np.inf)), np.ones((7, 3))))
+    seen = np.abs(resize_nearest(readings, truth.shape) * inverse - 1) < 0.05
     return inverse, known * (1 + np.uint8(LOST_OBSTACLE) * (thin & seen))

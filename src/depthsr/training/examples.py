@@ -16,6 +16,7 @@ from depthsr.sensors import Sensor
 from depthsr.sensors.kinds import KINDS
 from depthsr.sensors.optics import warp
 from depthsr.sensors.stereo import Stereo
+from depthsr.training.details import with_details
 from depthsr.training.guides import random_guide
 
 SIDE = 384
@@ -38,8 +39,8 @@ RECIPES = {
     "phone": Recipe(0.07, (4, 4, 4, 4, 4, 2, 1), misplaced=0.05),
     "tof": Recipe(0.04, (1, 2, 4, 4), misplaced=0.3),
     "zones": Recipe(0.02, (4,), absent=0.3),
-    "lidar": Recipe(0.07, (1,), misplaced=0.1),
-    "point": Recipe(0.19, (1, 1, 1, 2, 2, 4, 4, 4, 4), absent=0.3, misplaced=0.08),
+    "lidar": Recipe(0.08, (1,), misplaced=0.5),
+    "point": Recipe(0.22, (1, 1, 1, 2, 2, 4, 4, 4, 4), absent=0.3, misplaced=0.08),
     "bicubic": Recipe(0.13, (4, 4, 4, 4, 4, 4, 2), absent=0.25, misplaced=0.04),
     "noisy": Recipe(0.1, (4, 4, 4, 4, 4, 4, 2, 1), absent=0.25, misplaced=0.15),
 }
@@ -71,9 +72,7 @@ def examples_of(view: Viewpoint, rng: Generator, kinds: tuple[str, ...] = tuple(
         recipe = RECIPES[kind]
         scale = int(rng.choice(recipe.scales))
         if kind in IDEAL:
-            truth, color = _varied(rng, view, kind)
-            if rng.random() < (0.35 if kind == "point" else 0.1):
-                truth = truth * _relief(rng, scale)
+            truth, color = with_details(rng, *_varied(rng, view, kind), scale, 0.5 if kind == "point" else 0.12)
             depth = _ideal_frame(rng, truth, kind, SIDE // scale)
         else:
             side = int(rng.choice([32, 64, 128])) if kind == "zones" else SIDE
@@ -123,17 +122,6 @@ def _varied(rng: Generator, view: Viewpoint, kind: str) -> tuple[np.ndarray, np.
     return np.ascontiguousarray(np.rot90(depth, turns)), np.ascontiguousarray(np.rot90(color, turns))
 
 
-def _relief(rng: Generator, scale: int) -> np.ndarray:
-    """Folds or bumps that the photo does not show, as a factor of depth. They resemble a sensor's waves."""
-    length, angle = scale * log_uniform(rng, 7, 40), rng.uniform(0, np.pi)
-    rows, columns = np.indices((SIDE, SIDE), np.float32)
-    across = (rows * np.cos(angle) + columns * np.sin(angle)) * (2 * np.pi / length)
-    folds = np.sin(across + smooth_noise(rng, across.shape, 3 * length) * rng.uniform(0, 2))
-    shape = folds if rng.random() < 0.65 else smooth_noise(rng, across.shape, length / 2)
-    where = (smooth_noise(rng, across.shape, SIDE / 3) + 1).clip(0, 1)
-    return np.exp(shape * where * log_uniform(rng, 0.002, 0.05)).astype(np.float32)
-
-
 def _ideal_frame(rng: Generator, truth: np.ndarray, kind: str, side: int) -> np.ndarray:
     usual = float(np.percentile(truth[::4, ::4], 40))
 
@@ -154,7 +142,7 @@ def _ideal_frame(rng: Generator, truth: np.ndarray, kind: str, side: int) -> np.
     depth = sensor.capture(truth, (side, side), rng)
     if kind == "point":
         # Noise that is even, or that grows with depth up to a percent or two.
-        level = sometimes(0.7, 0.0001, 0.012) * np.minimum((depth / usual).clip(1e-30) ** rng.choice([-1, 0, 1]), 4)
+        level = sometimes(0.6, 0.0001, 0.012) * np.minimum((depth / usual).clip(1e-30) ** rng.choice([-1, 0, 1]), 4)
         depth = depth * (1 + level * (depth < 50 * usual) * rng.standard_normal(depth.shape, np.float32))
         if rng.random() < 0.2:  # the shadows of a projector on either side
             way, inverse = np.s_[:, :: rng.choice([-1, 1])], 1 / resize_nearest(truth, depth.shape)

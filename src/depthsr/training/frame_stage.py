@@ -46,7 +46,7 @@ def frame_stage(
         prediction = network.predict(features.contiguous(memory_format=torch.channels_last), anchors)
         return prediction_loss(prediction, anchors.interpolated, targets)
 
-    identity = {"model": model, "start": start and start.name, "frames": len(frames)}
+    identity = {"model": model, "start": start and weights.training_record(start), "frames": len(frames)}
     return TrainingStage(network, partial(batch_of, pool, supply.batch), loss, supply, steps, rate, identity)
 
 

@@ -92,6 +92,11 @@ def load(path: Path) -> Network:
     return network
 
 
+def training_record(path: Path) -> dict[str, Any]:
+    """The settings and the commit that a frame network was trained with."""
+    return json.loads(read_current(path, Network.kind)[1][TRAINING_KEY])
+
+
 def as_graph(network: Network) -> Graph:
     """Stand in for the ONNX graph of `network`, on the device that holds it."""
     device = next(network.parameters()).device
