@@ -91,6 +91,6 @@ def pixel_weights(truth: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.
     inverse = 1 / fill_nearest(np.where(known, truth, np.float32(np.nan))) if known.any() else truth + 1
     thin = cv2.morphologyEx(inverse, cv2.MORPH_TOPHAT, np.ones((window, window), np.uint8)) > 0.1 * inverse
     # Sparse readings see a thing between them too.
-    readings = np.where(depth > 0, depth, cv2.erode(np.where(depth > 0, depth, np.float32(np.inf)), np.ones((7, 3))))
+    readings = np.where(depth > 0, depth, cv2.erode(np.where(depth > 0, depth, np.float32(1e30)), np.ones((7, 3))))
     seen = np.abs(resize_nearest(readings, truth.shape) * inverse - 1) < 0.05
     return inverse, known * (1 + np.uint8(LOST_OBSTACLE) * (thin & seen))

@@ -1,4 +1,4 @@
-"""What generated rooms hold too little of, drawn over a view: soft relief, thin things, and paint that means nothing."""
+"""What generated rooms hold too little of, drawn over a view: soft relief, thin things and paint."""
 
 import cv2
 import numpy as np
