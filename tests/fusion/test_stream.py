@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from depthsr import Stream, upsample
+from depthsr.scenes import generate_room, hand_held
 from depthsr.sensors import Sensor
 
 
@@ -109,3 +110,28 @@ def test_memory_stays_constant_and_results_belong_to_the_caller(capture):
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert used[-1] < used[5] + 2 * result.nbytes
+
+
+@pytest.mark.parametrize("hole", [False, True])
+def test_a_new_obstacle_shows_in_its_first_frame(hole):
+    frames, stream = np.random.default_rng(0).normal(3000, 10, (7, 48, 64)), Stream(1, fill_holes=True)
+    frames[:, 10:40, 20:44] *= not hole
+    frames[-1, 14:36, 30] = 1200
+    photo = np.full((48, 64), 90, np.uint8)
+    assert np.abs([stream.push(frame, photo) for frame in frames][-1][16:34, 30] - 1200).max() < 50
+
+
+def test_true_poses_do_no_harm_and_nor_do_wrong_ones():
+    rng = np.random.default_rng(0)
+    views = hand_held(generate_room(np.random.default_rng(5), (96, 128)), rng, 6, turning=2, stepping=2)
+    frames = [view.depth * rng.normal(1, 0.01, view.depth.shape) for view in views]
+
+    def error(poses):
+        stream = Stream(1, camera=views[0].camera)
+        results = [
+            stream.push(depth, view.color, pose=pose) for depth, view, pose in zip(frames, views, poses, strict=True)
+        ]
+        return np.median(np.abs(results[-1] / views[-1].depth - 1))
+
+    poses = [view.pose for view in views]
+    assert max(error(poses), error(poses[::-1])) < 1.05 * error([None] * 6)
