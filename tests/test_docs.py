@@ -1,6 +1,7 @@
 """Every example in the manual and the docstrings runs, every link leads somewhere, and the reference is current."""
 
 import doctest
+import inspect
 import re
 import runpy
 from importlib import import_module
@@ -50,6 +51,14 @@ def test_the_docstrings_examples_run(source, tmp_path, monkeypatch):
     module = import_module(".".join(source.relative_to(ROOT / "src").with_suffix("").parts))
     failed, attempted = doctest.testmod(module, extraglobs={"np": np, "depthsr": depthsr})
     assert attempted and not failed
+
+
+@pytest.mark.parametrize("name", [name for name, thing in REFERENCE["PUBLIC"].items() if inspect.isfunction(thing)])
+def test_a_public_function_has_an_example_and_names_its_arguments(name):
+    function = REFERENCE["PUBLIC"][name]
+    arguments = inspect.signature(function).parameters
+    assert [word for word in [">>>", *arguments] if word not in function.__doc__] == []
+    assert set(re.findall(r"^    (\w+): ", inspect.getdoc(function), re.MULTILINE)) <= set(arguments)
 
 
 def test_the_reference_is_that_of_the_docstrings():

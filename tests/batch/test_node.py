@@ -99,7 +99,7 @@ def test_the_command_publishes_depth_and_its_camera_and_stops_on_ctrl_c(camera):
 
     with subprocess.Popen([sys.executable, "-m", "depthsr", *line.split()], **options) as process:
         try:
-            camera.spin_until(lambda: camera.got["image_raw"] and camera.got["camera_info"], send)
+            camera.spin_until(lambda: all(camera.got.values()), send)
         finally:
             process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode in (0, 130)
@@ -109,7 +109,10 @@ def test_the_command_publishes_depth_and_its_camera_and_stops_on_ctrl_c(camera):
         "optical",
     )
     assert list(info.k) == [64, 0, 31.5, 0, 64, 23.5, 0, 0, 1] and image.encoding == "16UC1"
-    assert camera.last_depth()[[20, 40], 24] == pytest.approx([1000, 2000], abs=20)
+    assert camera.last_depth()[[20, 40], 24].tolist() == pytest.approx([1000, 2000], abs=20)
+    sure = camera.got["confidence"][-1]
+    assert (sure.encoding, sure.height, sure.width) == ("32FC1", 48, 64) and sure.header == image.header
+    assert 0.5 < np.median(np.frombuffer(sure.data, "<f4")) <= 1
 
 
 def test_frames_that_arrive_during_the_work_are_dropped_for_the_newest(camera):

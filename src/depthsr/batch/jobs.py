@@ -10,10 +10,12 @@ import numpy as np
 
 from depthsr._support.threads import limit_opencv
 from depthsr.batch.views import View, known_camera, known_unit
-from depthsr.core.depth import restore, to_float, valid_mask
+from depthsr.core.depth import restore, to_float, valid_mask, without
 from depthsr.core.grid import Shape, describe, output_shape
+from depthsr.core.holes import check_max_hole
 from depthsr.edge_guided import EdgeGuided
 from depthsr.io.recordings import Frame
+from depthsr.learned import Learned
 from depthsr.upsampling import Method, choose_method, upsample
 
 Render = Callable[[int], View]
@@ -35,13 +37,22 @@ class Job:
     ray_length: bool = False  # the values are distances from the camera's centre; the result is depth along its axis
     _: KW_ONLY
     stretch: bool = False
-    with_confidence: bool = False  # the output needs each result's confidence
+    max_hole: float | None = None
+    min_confidence: float | None = None  # pixels of a lower confidence become missing
+    with_confidence: bool = False  # `run` sets this where the output needs each result's confidence
 
     def __post_init__(self) -> None:
         if self.baseline is not None and not (self.disparity and 0 < self.baseline < math.inf):
             raise ValueError(f"baseline= is {self.baseline}; give a length in metres, together with disparity=True")
         if self.disparity and self.ray_length:
             raise ValueError("the values cannot be both disparity and ray lengths; give one of the two")
+        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
+            raise ValueError(f"min_confidence= is {self.min_confidence}; give a number from 0 to 1")
+        check_max_hole(self.max_hole)
+
+    @property
+    def gives_confidence(self) -> bool:
+        return True
 
     @property
     def compiles(self) -> bool:
@@ -112,7 +123,14 @@ class Job:
     def _options(self, method: Any) -> dict[str, Any]:
         """The arguments that `upsample`, `Stream` and `fuse` share."""
         options = {"fill_holes": self.fill_holes, "disparity": self.disparity, "stretch": self.stretch}
-        return options | ({} if method is None else {"method": method})
+        return options | {"max_hole": self.max_hole} | ({} if method is None else {"method": method})
+
+    def _finish(self, view: View, depth: np.ndarray, confidence: np.ndarray | None) -> View:
+        """`view` with a method's result, from which the doubtful pixels are dropped."""
+        if self.min_confidence and confidence is not None:
+            doubtful = confidence < self.min_confidence
+            depth, confidence = without(depth, doubtful), np.where(doubtful, np.float32(0), confidence)
+        return replace(view, depth=depth, confidence=confidence)
 
 
 def _with_headroom(disparity: np.ndarray, growth: float) -> np.ndarray:
@@ -146,11 +164,19 @@ class Upsample(Job):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        choose_method(self.method or "learned", self.device)
+        choose_method(self.method or "learned", self.device, self._needs_confidence)
+
+    @property
+    def gives_confidence(self) -> bool:
+        return isinstance(choose_method(self.method or "learned"), Learned)
+
+    @property
+    def _needs_confidence(self) -> bool:
+        return self.with_confidence or self.min_confidence is not None
 
     @property
     def compiles(self) -> bool:
-        return isinstance(choose_method(self.method or "learned"), EdgeGuided)
+        return self.temporal or isinstance(choose_method(self.method or "learned"), EdgeGuided)
 
     def context(self, index: int, count: int) -> range:
         first = index - index % SEGMENT
@@ -171,9 +197,15 @@ class Upsample(Job):
     def _enlarge(self, frame: Frame) -> View:
         view, shape = self.prepare(frame)
         _check_readings(view)
-        options: dict[str, Any] = self._options(self.method) | {"size": shape, "device": self.device}
-        big = upsample(view.depth, guide=view.read_color(), confidence=view.confidence, **options)
-        return replace(view, depth=big, confidence=None)
+        big = upsample(view.depth, guide=view.read_color(), confidence=view.confidence, **self._arguments(shape))
+        return self._finish(view, *self._paired(big))
+
+    def _arguments(self, shape: Shape) -> dict[str, Any]:
+        own = {"size": shape, "device": self.device, "return_confidence": self._needs_confidence}
+        return self._options(self.method) | own
+
+    def _paired(self, result: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        return result if self._needs_confidence else (result, None)
 
     def streaming(self) -> Callable[[Frame], View]:
         """A function that takes a camera's frames in their order."""
@@ -184,8 +216,9 @@ class Upsample(Job):
         def push(frame: Frame) -> View:
             nonlocal stream
             view, shape = self.prepare(frame)
-            stream = stream or Stream(size=shape, device=self.device, **self._options(self.method))
-            return replace(view, depth=stream.push(view.depth, view.read_color(), view.confidence), confidence=None)
+            stream = stream or Stream(camera=view.read_camera(), depth_scale=view.depth_scale, **self._arguments(shape))
+            pose = view.pose if stream.camera and view.depth_scale else None
+            return self._finish(view, *self._paired(stream.push(view.depth, view.read_color(), view.confidence, pose)))
 
         return push
 
@@ -257,7 +290,7 @@ class Fuse(Job):
             progress=progress,
             **self._options(self.method),
         )
-        return replace(own, depth=fusion.depth, read_color=lambda: fusion.color, confidence=fusion.confidence)
+        return self._finish(replace(own, read_color=lambda: fusion.color), fusion.depth, fusion.confidence)
 
 
 def _sizes(view: View) -> str:

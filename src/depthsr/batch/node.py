@@ -62,7 +62,7 @@ class Cleaner:
     """The subscriptions and publishers of `node`. Only the newest frame waits, so a slow job drops the others."""
 
     def __init__(self, node: Any, job: Upsample, settings: Settings) -> None:
-        self._node, self._job, self._settings = node, job, settings
+        self._node, self._job, self._settings = node, replace(job, with_confidence=job.gives_confidence), settings
         self._push: Callable[[Frame], View]
         self._depth: Any = None
         self._photos: deque[Any] = deque(maxlen=_KEPT_PHOTOS)
@@ -145,8 +145,9 @@ class Cleaner:
 
     def _clean(self, depth: Any, photo: Any) -> None:
         frame = self._frame(depth, photo)
-        # A stream keeps one size and one view.
-        mode = frame.depth.shape, frame.color.shape if frame.has_guide and frame.color is not None else None
+        # A stream keeps one size and one view. The camera's first message may come after the first frame.
+        guide = frame.color.shape if frame.has_guide and frame.color is not None else None
+        mode = frame.depth.shape, guide, frame.calibration is None
         if mode != self._mode:
             job = self._job if frame.has_guide else replace(self._job, scale=self._job.scale or 1)
             self._mode, self._push = mode, job.streaming()

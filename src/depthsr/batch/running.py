@@ -95,7 +95,8 @@ def run(
         recording, output_scale, stated = recording.with_unit(1.0), stated, 1.0
     elif kind == "open3d" and len({frame.depth_scale for frame in recording.frames}) > 1:
         output_scale = output_scale or stated  # The layout has one unit for all frames.
-    job = replace(job, with_confidence=True) if confidence_path or kind == "nerfstudio" else job
+    if confidence_path or (kind == "nerfstudio" and job.gives_confidence):
+        job = replace(job, with_confidence=True)
     work, shown = Run(recording, job, chosen, executor, progress), None
 
     if kind == "file":

@@ -19,6 +19,8 @@ Method = Annotated[
     str | None, Option("--method", "-m", help="learned, fast, edge-guided, bicubic or nearest. [default: learned]")
 ]
 FillHoles = Annotated[bool, Option("--fill-holes", help="Fill missing pixels too.")]
+MaxHole = Annotated[float | None, Option(min=0, help="Fill only the holes up to this width, in the input's pixels.")]
+MinConfidence = Annotated[float | None, Option(min=0, max=1, help="Drop the pixels whose confidence is lower.")]
 DepthScale = Annotated[float | None, Option(help="The input's stored units per metre: 1000 for millimetres.")]
 Camera = Annotated[str | None, Option(metavar="FILE|fx,fy,cx,cy", help="The depth camera's intrinsics.")]
 Extrinsics = Annotated[
@@ -38,6 +40,8 @@ class Enlarging:
     ] = None
     size: Annotated[str | None, Option(metavar="WIDTHxHEIGHT", help="The output's size, in place of --scale.")] = None
     fill_holes: FillHoles = False
+    max_hole: MaxHole = None
+    min_confidence: MinConfidence = None
     stretch: Annotated[bool, Option("--stretch", help="The depth covers the whole guide, at another aspect ratio.")] = (
         False
     )

@@ -19,6 +19,8 @@ def ros(
     ] = None,
     method: Annotated[str, Option("--method", "-m", help="fast, learned, edge-guided, bicubic or nearest.")] = "fast",
     fill_holes: options.FillHoles = False,
+    max_hole: options.MaxHole = None,
+    min_confidence: options.MinConfidence = None,
     depth_scale: options.DepthScale = None,
     extrinsics: options.Extrinsics = None,
 ) -> None:
@@ -32,6 +34,13 @@ def ros(
 
     if context.args[:1] not in ([], ["--ros-args"]):
         context.fail(f"No such option: {context.args[0]}")
-    job = Upsample(scale or (None if color_topic else 1), fill_holes=fill_holes, method=method, temporal=True)
+    job = Upsample(
+        scale or (None if color_topic else 1),
+        fill_holes=fill_holes,
+        method=method,
+        temporal=True,
+        max_hole=max_hole,
+        min_confidence=min_confidence,
+    )
     motion = read_extrinsics(extrinsics) if extrinsics else None
     spin(job, Settings(topic, color_topic, output_topic, depth_scale, motion), context.args)
