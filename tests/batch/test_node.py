@@ -85,7 +85,8 @@ def attach(camera, scale=None, color_topic="color/image_raw", **more):
     Cleaner(camera.node, Upsample(scale, method="nearest", temporal=True), settings)
 
 
-def test_the_command_publishes_depth_and_its_camera_and_stops_on_ctrl_c(camera):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_the_command_publishes_depth_and_its_camera_and_stops_on_a_signal(camera, stop):
     line = f"ros --color-topic color/image_raw --ros-args -r __ns:={camera.node.get_namespace()}"
     options = {
         "stderr": subprocess.PIPE,
@@ -100,8 +101,9 @@ def test_the_command_publishes_depth_and_its_camera_and_stops_on_ctrl_c(camera):
     with subprocess.Popen([sys.executable, "-m", "depthsr", *line.split()], **options) as process:
         try:
             camera.spin_until(lambda: all(camera.got.values()), send)
+            send()  # so that the signal finds it at work
         finally:
-            process.send_signal(signal.SIGINT)
+            process.send_signal(stop)
         assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode in (0, 130)
     image, info = camera.got["image_raw"][-1], camera.got["camera_info"][-1]
     assert image.header == info.header and (image.header.stamp.nanosec, image.header.frame_id) == (

@@ -4,7 +4,6 @@ import array
 import math
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import rclpy
-from rclpy.executors import ExternalShutdownException
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
@@ -52,8 +50,10 @@ def spin(job: Upsample, settings: Settings, arguments: list[str]) -> None:
     rclpy.init(args=["depthsr", *arguments])
     try:
         Cleaner(node := rclpy.create_node("depthsr"), job, settings)
-        with suppress(ExternalShutdownException):
-            rclpy.spin(node)
+        rclpy.spin(node)
+    except Exception:
+        if rclpy.ok():  # Otherwise a signal has shut ROS down, perhaps in the middle of a frame.
+            raise
     finally:
         rclpy.try_shutdown()
 
