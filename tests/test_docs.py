@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scans
 
 import depthsr
 
@@ -29,6 +30,18 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     for example in examples(page):
         exec(compile(example, page.name, "exec"), names)
     assert len(names) > 2
+
+
+@pytest.mark.parametrize("job", ["Scans", "Robots", "Apps"])
+def test_a_recipe_runs_as_written(run, job):
+    scans.build(scans.polycam, Path())
+    run("upsample scan -s 1 -m nearest -o run.mcap")
+    recipe = (ROOT / "docs/devices.md").read_text("utf-8").partition(f"## {job}\n")[2].split("```")[1]
+    lines = re.findall(r"^depthsr ([^#\n]* -o (\S+))", recipe, re.MULTILINE)
+    for line, output in lines:
+        run(line)
+        assert Path(output).stat().st_size if job == "Apps" else len(depthsr.open_recording(output)) == 2
+    assert lines
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

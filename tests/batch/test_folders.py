@@ -211,7 +211,9 @@ def wait_for(folder):
 
 
 @posix
-@pytest.mark.parametrize(("stop", "code", "workers"), [("SIGINT", 130, 1), ("SIGINT", 130, 2), ("SIGKILL", -9, 2)])
+@pytest.mark.parametrize(
+    ("stop", "code", "workers"), [("SIGINT", 130, 1), ("SIGINT", 130, 2), ("SIGTERM", 143, 1), ("SIGKILL", -9, 2)]
+)
 def test_a_stopped_run_leaves_whole_files_and_resumes(run, stop, code, workers):
     open3d_folder(Path("scan"), range(80))
     line = "upsample scan -s 16 -m nearest --workers {} -o {}"
@@ -223,6 +225,7 @@ def test_a_stopped_run_leaves_whole_files_and_resumes(run, stop, code, workers):
         (os.killpg if stop == "SIGINT" else os.kill)(process.pid, getattr(signal, stop))
         error = process.communicate(timeout=60)[1]  # The pipe closes only when the workers are gone too.
     assert process.returncode == code and "Traceback" not in error
+    assert stop == "SIGKILL" or not list(Path("two").rglob("*.partial*"))
     assert {read_depth(path).shape for path in Path("two/depth").glob("[!.]*")} == {(384, 512)}
     assert "written" in run(line.format(1, "two")).err
     run(line.format(1, "one"))

@@ -128,7 +128,8 @@ def _replace_depth(run: Run, results: _Results, writer: BagWriter) -> None:
                 _publish(writer, topic, time, header, parts["depth"], entry)
     if left_out:
         run.report.notes.append(f"Not copied, since their types differ between ROS 1 and ROS 2: {listing(left_out)}")
-    run.report.notes.append(f"The depth is on {topic}" + (f", in the frame {color_frame}." if color_frame else "."))
+    in_frame = f", in the frame {color_frame}" if color_frame else ""
+    run.report.notes.append(f"The depth is on {topic}{in_frame}. The other topics are copied.")
 
 
 def _choose_topic(bag: Bag, source: str) -> str:

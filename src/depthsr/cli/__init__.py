@@ -5,6 +5,7 @@ import errno
 import gc
 import os
 import re
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -95,6 +96,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         arguments = sys.argv[1:]
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        if arguments[:1] in (["upsample"], ["fuse"]):  # A job that is told to stop takes its unfinished files along.
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")

@@ -16,6 +16,7 @@ _UNDISTORTION_CRITERIA = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 2e
 _STEEPEST_SLOPE = 12  # the tangent of 85 degrees
 _STEP_LIMITS = 0.01, 0.1  # of the depth: above a sensor's noise, and below what coarse pixels would allow
 _BAND_PIXELS = 2**15
+_ROUNDING, _SKEW = 1e-5, 0.02  # allowed in a pose's last row, and in a rotation that was typed with few digits
 
 
 @dataclass(frozen=True)
@@ -150,9 +151,9 @@ def as_pose(matrix: ArrayLike, name: str = "the pose") -> np.ndarray:
         pose = np.vstack([pose, [0, 0, 0, 1]])
     if pose.shape != (4, 4):
         raise ValueError(f"{name} has shape {pose.shape}; pass a 4x4 matrix")
-    if not np.allclose(pose[3], [0, 0, 0, 1]):
+    if not np.abs(pose[3] - (0, 0, 0, 1)).max() <= _ROUNDING:
         raise ValueError(f"{name} ends in the row {pose[3].tolist()}, not 0 0 0 1; if it is column-major, transpose it")
-    if not np.isfinite(pose).all() or not np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=0.02):
+    if not np.isfinite(pose).all() or np.abs(pose[:3, :3] @ pose[:3, :3].T - np.eye(3)).max() > _SKEW:
         raise ValueError(f"{name} is not a rotation and a translation; pass a rigid 4x4 matrix")
     return pose
 
