@@ -169,6 +169,13 @@ def test_threads_and_processes_give_the_same_files(run):
     assert contents("one") == contents("two") == contents("three") and len(contents("one")) == 20
 
 
+def test_temporal_goes_on_at_another_size(run):
+    for n, shape in enumerate([(24, 32), (12, 16), (12, 16)]):
+        save(Path(f"in/{n}.png"), depth_of(n, shape))
+    assert "3 written" in run("upsample in -s 2 -m nearest --temporal -o out").err
+    assert read_depth("out/1.png").shape == (24, 32) and read_depth("out/1.png").max() == 2010
+
+
 def test_temporal_is_a_stream_and_resumes_to_the_same_files(run, monkeypatch):
     monkeypatch.setattr(jobs, "SEGMENT", 4)
     recording, stream = open_recording(open3d_folder(Path("scan"), range(7))), depthsr.Stream(2)

@@ -135,6 +135,13 @@ def test_a_stated_unit_goes_before_a_convention(tmp_path):
     assert open_recording(folder)[0].depth_scale is None and "disagree" in open_recording(folder).notes[0]
 
 
+def test_a_unit_of_unknown_meaning_is_named(tmp_path):
+    save(tmp_path / "0.png", depth_of(0))
+    save(tmp_path / "camera.json", '{"fx": 30, "fy": 30, "cx": 15.5, "cy": 11.5, "depth_scale": 0.1}')
+    recording = open_recording(tmp_path)
+    assert recording[0].depth_scale is None and "unit in camera.json is not used" in recording.notes[0]
+
+
 def test_mono16_in_a_bag_states_no_unit(tmp_path):
     with BagWriter(tmp_path, "ros1") as bag:
         bag.image("/depth/image", 5, depth_of(0), "mono16")

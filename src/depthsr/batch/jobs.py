@@ -208,16 +208,20 @@ class Upsample(Job):
         return result if self._needs_confidence else (result, None)
 
     def streaming(self) -> Callable[[Frame], View]:
-        """A function that takes a camera's frames in their order."""
+        """A function that takes a camera's frames in their order. It starts afresh when their size changes."""
         from depthsr.streaming import Stream
 
         stream: Stream | None = None
+        mode = None
 
         def push(frame: Frame) -> View:
-            nonlocal stream
+            nonlocal stream, mode
             view, shape = self.prepare(frame)
-            stream = stream or Stream(camera=view.read_camera(), depth_scale=view.depth_scale, **self._arguments(shape))
-            pose = view.pose if stream.camera and view.depth_scale else None
+            camera = view.read_camera()  # A live camera's may come after its first frame.
+            now = view.depth.shape, shape, camera is None, view.depth_scale
+            if stream is None or now != mode:
+                stream, mode = Stream(camera=camera, depth_scale=view.depth_scale, **self._arguments(shape)), now
+            pose = view.pose if camera and view.depth_scale else None
             return self._finish(view, *self._paired(stream.push(view.depth, view.read_color(), view.confidence, pose)))
 
         return push

@@ -67,7 +67,7 @@ class Cleaner:
         self._depth: Any = None
         self._photos: deque[Any] = deque(maxlen=_KEPT_PHOTOS)
         self._infos: dict[str, Any] = {}
-        self._mode: Any = None
+        self._is_guided: bool | None = None
         self._matched = math.inf  # the stamp of the last depth that had its photo, or of the first
         beside = camera_info.topic_beside(settings.output_topic)
         if camera_info.topic_beside(node.resolve_topic_name(settings.topic)) == node.resolve_topic_name(beside):
@@ -112,7 +112,6 @@ class Cleaner:
         try:
             self._clean(depth, photo)
         except (ValueError, OSError) as error:
-            self._mode = None
             self._warn(f"skipped a frame: {error}")
 
     def _warn(self, text: str) -> None:
@@ -145,12 +144,9 @@ class Cleaner:
 
     def _clean(self, depth: Any, photo: Any) -> None:
         frame = self._frame(depth, photo)
-        # A stream keeps one size and one view. The camera's first message may come after the first frame.
-        guide = frame.color.shape if frame.has_guide and frame.color is not None else None
-        mode = frame.depth.shape, guide, frame.calibration is None
-        if mode != self._mode:
+        if frame.has_guide != self._is_guided:  # The view may change with it.
             job = self._job if frame.has_guide else replace(self._job, scale=self._job.scale or 1)
-            self._mode, self._push = mode, job.streaming()
+            self._is_guided, self._push = frame.has_guide, job.streaming()
         view = self._push(frame)
         header = Header(
             stamp=depth.header.stamp, frame_id=(photo if frame.needs_registration else depth).header.frame_id

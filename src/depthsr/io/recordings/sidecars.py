@@ -11,6 +11,7 @@ from depthsr.io.errors import Refusal
 from depthsr.io.poses import read_extrinsics
 from depthsr.io.recordings.files import list_files, subfolder
 from depthsr.io.recordings.frame import Recording
+from depthsr.io.text import peek_json
 
 PRIMESENSE = Calibration((525.0, 525.0, 319.5, 239.5), (480, 640))
 _CAMERA = re.compile("(?!.*pose).*(intrinsic|camera|calib)", re.IGNORECASE)
@@ -40,6 +41,8 @@ def with_sidecars(recording: Recording) -> Recording:
     for file in cameras:
         with suppress(Refusal):  # It has its note.
             stated |= dict.fromkeys(read_stated_units(file), file.name)
+            if not stated and file.suffix.lower() == ".json" and "depth_scale" in peek_json(file):
+                notes.append(f"The unit in {file.name} is not used, since programs mean different things by its key.")
     if len(stated) > 1:
         notes.append(f"{' and '.join(stated.values())} disagree on the unit; give it as depth_scale=.")
         return recording.with_unit(None, "")
