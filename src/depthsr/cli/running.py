@@ -1,5 +1,6 @@
 """What `upsample` and `fuse` do with their jobs: open the input, run, and say what happened."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ from depthsr.batch.jobs import Job
 from depthsr.batch.running import names_one_file
 from depthsr.cli.options import Reading, Writing, parse_frames
 from depthsr.cli.terminal import announce_compiling, note, progress_bar
-from depthsr.cli.workers import executor_for
 from depthsr.io.errors import listing
 
 
@@ -28,8 +28,12 @@ def run_job(job: Job, source: Path, reading: Reading, writing: Writing, **more: 
         announce_compiling()
 
     is_one = names_one_file(output)
-    tasks = len({job.context(index, len(recording)) for index in range(len(recording))[options["frames"]]})
-    place = executor_for(job, 1, None, None) if is_one else executor_for(job, tasks, workers, scheduler)
+    place: AbstractContextManager[Any] = nullcontext()
+    if not is_one:
+        from depthsr.cli.workers import executor_for  # One result need not wait for multiprocessing to load.
+
+        tasks = len({job.context(index, len(recording)) for index in range(len(recording))[options["frames"]]})
+        place = executor_for(job, tasks, workers, scheduler)
     with place as executor, progress_bar("Working") as progress:
         report = batch.run(recording, output, job, executor=executor, progress=progress, **options)
     for name, cause in sorted(report.failed.items()):

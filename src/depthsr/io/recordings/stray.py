@@ -13,6 +13,7 @@ from depthsr.io.text import read_text, split_fields, table_rows, to_numbers
 
 _POSE, _INTRINSICS = ("x", "y", "z", "qx", "qy", "qz", "qw"), ("fx", "fy", "cx", "cy")
 _PHOTO_SHAPE = 1440, 1920
+_OFF_CENTRE = 0.1  # of the width: how far the principal point may lie from the middle
 
 
 def read(folder: Path, choices: Choices) -> Recording:
@@ -20,8 +21,8 @@ def read(folder: Path, choices: Choices) -> Recording:
     count, shape = video.describe(movie) if choices.color and movie.is_file() else (0, None)
     intrinsics = read_calibration(folder / "camera_matrix.csv").intrinsics
     # The video may have been shrunk since; the matrix tells which size it is for.
-    own_size = shape is not None and abs(intrinsics[2] / shape[1] - 0.5) < 0.1
-    shape = shape if own_size or abs(intrinsics[2] / _PHOTO_SHAPE[1] - 0.5) > 0.1 else _PHOTO_SHAPE
+    own_size = shape is not None and abs(intrinsics[2] / shape[1] - 0.5) < _OFF_CENTRE
+    shape = shape if own_size or abs(intrinsics[2] / _PHOTO_SHAPE[1] - 0.5) > _OFF_CENTRE else _PHOTO_SHAPE
     odometry = _read_odometry(folder / "odometry.csv")
     poses = dict(zip(odometry, to_poses([[row[name] for name in _POSE] for row in odometry.values()]), strict=True))
     files = [file for file in list_files(folder / "depth") if file.stem.isdecimal()]
