@@ -1,6 +1,7 @@
 """Every example in the manual and the docstrings runs, every link leads somewhere, and the reference is current."""
 
 import doctest
+import inspect
 import re
 import runpy
 from importlib import import_module
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scans
 
 import depthsr
 
@@ -30,6 +32,18 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     assert len(names) > 2
 
 
+@pytest.mark.parametrize("job", ["Scans", "Robots", "Apps"])
+def test_a_recipe_runs_as_written(run, job):
+    scans.build(scans.polycam, Path())
+    run("upsample scan -s 1 -m nearest -o run.mcap")
+    recipe = (ROOT / "docs/devices.md").read_text("utf-8").partition(f"## {job}\n")[2].split("```")[1]
+    lines = re.findall(r"^depthsr ([^#\n]* -o (\S+))", recipe, re.MULTILINE)
+    for line, output in lines:
+        run(line)
+        assert Path(output).stat().st_size if job == "Apps" else len(depthsr.open_recording(output)) == 2
+    assert lines
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
@@ -50,6 +64,14 @@ def test_the_docstrings_examples_run(source, tmp_path, monkeypatch):
     module = import_module(".".join(source.relative_to(ROOT / "src").with_suffix("").parts))
     failed, attempted = doctest.testmod(module, extraglobs={"np": np, "depthsr": depthsr})
     assert attempted and not failed
+
+
+@pytest.mark.parametrize("name", [name for name, thing in REFERENCE["PUBLIC"].items() if inspect.isfunction(thing)])
+def test_a_public_function_has_an_example_and_names_its_arguments(name):
+    function = REFERENCE["PUBLIC"][name]
+    arguments = inspect.signature(function).parameters
+    assert [word for word in [">>>", *arguments] if word not in function.__doc__] == []
+    assert set(re.findall(r"^    (\w+): ", inspect.getdoc(function), re.MULTILINE)) <= set(arguments)
 
 
 def test_the_reference_is_that_of_the_docstrings():

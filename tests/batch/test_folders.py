@@ -169,6 +169,13 @@ def test_threads_and_processes_give_the_same_files(run):
     assert contents("one") == contents("two") == contents("three") and len(contents("one")) == 20
 
 
+def test_temporal_goes_on_at_another_size(run):
+    for n, shape in enumerate([(24, 32), (12, 16), (12, 16)]):
+        save(Path(f"in/{n}.png"), depth_of(n, shape))
+    assert "3 written" in run("upsample in -s 2 -m nearest --temporal -o out").err
+    assert read_depth("out/1.png").shape == (24, 32) and read_depth("out/1.png").max() == 2010
+
+
 def test_temporal_is_a_stream_and_resumes_to_the_same_files(run, monkeypatch):
     monkeypatch.setattr(jobs, "SEGMENT", 4)
     recording, stream = open_recording(open3d_folder(Path("scan"), range(7))), depthsr.Stream(2)
@@ -211,7 +218,9 @@ def wait_for(folder):
 
 
 @posix
-@pytest.mark.parametrize(("stop", "code", "workers"), [("SIGINT", 130, 1), ("SIGINT", 130, 2), ("SIGKILL", -9, 2)])
+@pytest.mark.parametrize(
+    ("stop", "code", "workers"), [("SIGINT", 130, 1), ("SIGINT", 130, 2), ("SIGTERM", 143, 1), ("SIGKILL", -9, 2)]
+)
 def test_a_stopped_run_leaves_whole_files_and_resumes(run, stop, code, workers):
     open3d_folder(Path("scan"), range(80))
     line = "upsample scan -s 16 -m nearest --workers {} -o {}"
@@ -223,6 +232,7 @@ def test_a_stopped_run_leaves_whole_files_and_resumes(run, stop, code, workers):
         (os.killpg if stop == "SIGINT" else os.kill)(process.pid, getattr(signal, stop))
         error = process.communicate(timeout=60)[1]  # The pipe closes only when the workers are gone too.
     assert process.returncode == code and "Traceback" not in error
+    assert stop == "SIGKILL" or not list(Path("two").rglob("*.partial*"))
     assert {read_depth(path).shape for path in Path("two/depth").glob("[!.]*")} == {(384, 512)}
     assert "written" in run(line.format(1, "two")).err
     run(line.format(1, "one"))

@@ -4,7 +4,6 @@ import array
 import math
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import rclpy
-from rclpy.executors import ExternalShutdownException
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
@@ -52,8 +50,10 @@ def spin(job: Upsample, settings: Settings, arguments: list[str]) -> None:
     rclpy.init(args=["depthsr", *arguments])
     try:
         Cleaner(node := rclpy.create_node("depthsr"), job, settings)
-        with suppress(ExternalShutdownException):
-            rclpy.spin(node)
+        rclpy.spin(node)
+    except Exception:
+        if rclpy.ok():  # Otherwise a signal has shut ROS down, perhaps in the middle of a frame.
+            raise
     finally:
         rclpy.try_shutdown()
 
@@ -62,12 +62,12 @@ class Cleaner:
     """The subscriptions and publishers of `node`. Only the newest frame waits, so a slow job drops the others."""
 
     def __init__(self, node: Any, job: Upsample, settings: Settings) -> None:
-        self._node, self._job, self._settings = node, job, settings
+        self._node, self._job, self._settings = node, replace(job, with_confidence=job.gives_confidence), settings
         self._push: Callable[[Frame], View]
         self._depth: Any = None
         self._photos: deque[Any] = deque(maxlen=_KEPT_PHOTOS)
         self._infos: dict[str, Any] = {}
-        self._mode: Any = None
+        self._is_guided: bool | None = None
         self._matched = math.inf  # the stamp of the last depth that had its photo, or of the first
         beside = camera_info.topic_beside(settings.output_topic)
         if camera_info.topic_beside(node.resolve_topic_name(settings.topic)) == node.resolve_topic_name(beside):
@@ -112,7 +112,6 @@ class Cleaner:
         try:
             self._clean(depth, photo)
         except (ValueError, OSError) as error:
-            self._mode = None
             self._warn(f"skipped a frame: {error}")
 
     def _warn(self, text: str) -> None:
@@ -145,11 +144,9 @@ class Cleaner:
 
     def _clean(self, depth: Any, photo: Any) -> None:
         frame = self._frame(depth, photo)
-        # A stream keeps one size and one view.
-        mode = frame.depth.shape, frame.color.shape if frame.has_guide and frame.color is not None else None
-        if mode != self._mode:
+        if frame.has_guide != self._is_guided:  # The view may change with it.
             job = self._job if frame.has_guide else replace(self._job, scale=self._job.scale or 1)
-            self._mode, self._push = mode, job.streaming()
+            self._is_guided, self._push = frame.has_guide, job.streaming()
         view = self._push(frame)
         header = Header(
             stamp=depth.header.stamp, frame_id=(photo if frame.needs_registration else depth).header.frame_id
