@@ -1,6 +1,6 @@
 """Compare single-frame networks on generated rooms that training never sees: python benchmarks/learned.py [A.onnx ...]
 
-Each cell is the error in percent of the distance / the percent of pixels off by over 3% / the normals' error in degrees.
+Each cell is the error in percent of the distance / the percent of pixels off by over 3% / the normals' error, degrees.
 """
 
 import sys

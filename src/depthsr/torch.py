@@ -15,6 +15,7 @@ from torch import Tensor, nn  # noqa: E402
 
 from depthsr.learned.models import weights as weights_file  # noqa: E402
 from depthsr.learned.models.pipeline import finish, prepare  # noqa: E402
+from depthsr.learned.obstacles import DOUBT  # noqa: E402
 
 
 class Upsampler(nn.Module):
@@ -58,7 +59,8 @@ class Upsampler(nn.Module):
         colors = values.new_zeros(values.shape[0], 3, 1, 1) if guide is None else _rgb(guide.detach())
         readings, weights, colors, offset = prepare(values, weights, colors, size)
         estimate, sure = self.network(readings, weights, colors)
-        result, sure = finish(estimate, offset, size), F.interpolate(sure, size, mode="bilinear")
+        result, overruled = finish(estimate, readings, weights, offset, size)
+        sure = F.interpolate(torch.where(overruled, sure.clamp(max=DOUBT), sure), size, mode="bilinear")
         if not fill_holes:
             holes = F.interpolate(weights, size, mode="nearest-exact") == 0
             result, sure = result.masked_fill(holes, torch.nan), sure.masked_fill(holes, 0)

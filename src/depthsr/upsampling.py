@@ -110,7 +110,7 @@ def in_callers_form(values: np.ndarray, inputs: Inputs, disparity: bool) -> np.n
 def choose_method(method: Method, device: str = "cpu", return_confidence: bool = False) -> Method:
     """Check a method, and turn its name into its settings if it has any."""
     if not isinstance(method, Learned | EdgeGuided) and not (isinstance(method, str) and method in METHODS):
-        raise ValueError(f"method is {method!r}; choose one of {', '.join(METHODS)}, or pass Learned or EdgeGuided")
+        raise ValueError(f"method is {method!r}; choose one of {', '.join(METHODS)}")
     named: dict[Method, Method] = {"learned": Learned(), "fast": Learned("fast"), "edge-guided": EdgeGuided()}
     settings = named.get(method, method) if isinstance(method, str) else method
     if device != "cpu" and not isinstance(settings, Learned):

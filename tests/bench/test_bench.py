@@ -109,6 +109,14 @@ def test_todays_protocol_gives_a_method_the_guide_if_it_takes_one(bench, tmp_pat
     assert len(set(errors["own_methods:guided"].values())) == 1
 
 
+def test_a_report_that_was_edited_is_not_replaced(bench, tmp_path, capsys):
+    assert bench("bare", "--only=ghesu") == bench("bare", "--only=ghesu") == 0
+    (tmp_path / "ghesu.md").write_text("my notes")
+    assert bench("bare", "--only=ghesu") == 1 and "--overwrite" in capsys.readouterr().err
+    assert (tmp_path / "ghesu.md").read_text() == "my notes"
+    assert bench("bare", "--only=ghesu", "--overwrite") == 0
+
+
 def test_scenes_without_colour(bench, tmp_path):
     assert bench("bare", "--only=ghesu", "--only=zhou") == 0
     assert "no colour" in (tmp_path / "ghesu.md").read_text()

@@ -109,8 +109,16 @@ def test_the_demo_beats_bicubic(run):
     assert "learned" in run("demo").out
     scores = json.loads(Path("depthsr-demo/scores.json").read_text())
     assert scores["fused"]["mae"] < scores["learned"]["mae"] < scores["bicubic"]["mae"]
+    assert scores["stereo, depthsr"]["normal_error"] < min(
+        row["normal_error"] for name, row in scores.items() if name.startswith("stereo, ") and "depthsr" not in name
+    )
     assert len(read_ply("depthsr-demo/learned.ply").vertices) > 300_000
     assert all(read_color(f"depthsr-demo/{name}.png").std() > 20 for name in ("comparison", "methods", "fusion"))
+
+
+def test_the_demo_leaves_other_files_alone(run):
+    save(Path("own/photo.jpg"), b"mine")
+    assert "photo.jpg" in run("demo -o own", 1).err and Path("own/photo.jpg").read_bytes() == b"mine"
 
 
 def test_previews_show_nearness_holes_and_noise():

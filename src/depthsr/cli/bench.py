@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from depthsr._support import extras
+from depthsr.cli import options
 from depthsr.cli.terminal import announce_compiling, printable, progress_bar
 
 # Each part is a module of depthsr.bench, and writes files of its name.
@@ -42,11 +43,13 @@ def bench(
     ] = None,
     depth_scale: Annotated[float | None, Option(help="The recording's stored units per metre.")] = None,
     cache: Annotated[Path | None, Option(help="Where trained baselines are kept. [default: ~/.cache/depthsr]")] = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Compare with today's filters, reproduce both papers' experiments, and add your own method."""
     if unknown := set(only or ()) - set(_PARTS):
         raise ValueError(f"there is no part named {unknown.pop()}; choose from {', '.join(_PARTS)}")
     extras.require("matplotlib", "bench", "depthsr bench")
+    from depthsr.batch.ownership import holding, staged
     from depthsr.bench.cache import default_folder
     from depthsr.bench.report import Report
     from depthsr.bench.scenes import default_scenes, read_burst, read_scenes
@@ -71,12 +74,22 @@ def bench(
         shots,
     )
     # A bad path or a broken method should show before the long work.
-    output.mkdir(parents=True, exist_ok=True)
     for own in study.own_methods.values():
         enlarge(own, study.crops(4)[0], "bicubic", 4, guided=True)
-    announce_compiling()
-    for part in only or possible:
-        report = Report(output, part, _PARTS[part], study.plan.name)
-        with progress_bar(_PARTS[part]) as progress:
-            import_module(f"depthsr.bench.{part.replace('-', '_')}").run(replace(study, progress=progress), report)
-        print(f"{_PARTS[part]}: {printable(report.write())}", flush=True)
+    with holding(output, overwrite) as folder:
+
+        def claim(part: str, files: list[str]) -> None:
+            """A part's new report replaces all of its last one."""
+            folder.claim({part: [*files, *(folder.entries[part].files if part in folder.entries else ())]})
+
+        for part in only or possible:
+            claim(part, [f"{part}.md", f"{part}.json"])
+        announce_compiling()
+        for part in only or possible:
+            report = Report(folder.staging, part, _PARTS[part], study.plan.name)
+            with progress_bar(_PARTS[part]) as progress:
+                import_module(f"depthsr.bench.{part.replace('-', '_')}").run(replace(study, progress=progress), report)
+            page, files = report.write().name, sorted(path.name for path in folder.staging.iterdir())
+            claim(part, files)
+            folder.commit(staged(part, folder.staging, files))
+            print(f"{_PARTS[part]}: {printable(output / page)}", flush=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from depthsr.cli import options
 from depthsr.cli.terminal import announce_compiling, progress_bar
 
 if TYPE_CHECKING:
@@ -20,6 +21,11 @@ _SCALE, _FRAMES = 4, 15
 _NOISE = 10.0  # millimetres
 _TOLERANCE = 25.0  # millimetres: a pixel that is four times as far from any true surface is flying
 _DETAIL = slice(90, 330), slice(300, 620)
+_FILES = (
+    *(f"{name}.png" for name in ("comparison", "methods", "fusion", "stereo", "depth", "learned")),
+    *(f"{name}.ply" for name in ("stereo", "stereo-learned", "bicubic", "learned")),
+    *("photo.jpg", "camera.json", "scores.json"),
+)
 _COLUMNS = {
     "mae": "MAE, mm",
     "percent_bad": "Over 3%, %",
@@ -31,10 +37,22 @@ _COLUMNS = {
 
 def demo(
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")] = Path("depthsr-demo"),
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Clean a real stereo camera's depth, enlarge the same scene with each method, and compare."""
+    from depthsr.batch.ownership import writing_together
+
+    with writing_together(output, list(_FILES), overwrite) as staging:
+        _write(staging)
+    print(
+        f"\nOpen {output / 'comparison.png'} first; methods.png and fusion.png show a detail, and the .ply files are "
+        f"point clouds.\nThe same from files: depthsr upsample {output / 'stereo.png'} --guide {output / 'photo.jpg'} "
+        "--fill-holes -o clean.png"
+    )
+
+
+def _write(output: Path) -> None:
     from depthsr import sample
-    from depthsr._support.atomic import replacing
     from depthsr.core.grid import resize_nearest
     from depthsr.io.cameras import write_camera
     from depthsr.io.formats.ply import write_ply
@@ -62,13 +80,7 @@ def demo(
     clouds = {"stereo": real["stereo, raw"], "stereo-learned": real["stereo, depthsr"]}
     for name, depth in (clouds | {name: results[name] for name in ("bicubic", "learned")}).items():
         write_ply(output / f"{name}.ply", depth, sample.CAMERA, photo, depth_scale=1000)
-    with replacing(output / "scores.json") as hidden:
-        hidden.write_text(json.dumps(real_scores | scores, indent=2) + "\n")
-    print(
-        f"\nOpen {output / 'comparison.png'} first; methods.png and fusion.png show a detail, and the .ply files are "
-        f"point clouds.\nThe same from files: depthsr upsample {output / 'stereo.png'} --guide {output / 'photo.jpg'} "
-        "--fill-holes -o clean.png"
-    )
+    (output / "scores.json").write_text(json.dumps(real_scores | scores, indent=2) + "\n")
 
 
 def _real_methods(folder: Path, truth: "np.ndarray", photo: "np.ndarray") -> "Methods":

@@ -26,6 +26,9 @@ Camera = Annotated[str | None, Option(metavar="FILE|fx,fy,cx,cy", help="The dept
 Extrinsics = Annotated[
     Path | None, Option(help="The 4x4 matrix from the depth camera to the colour camera, in metres.")
 ]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="In a folder, replace any file, and mix results of other settings.")
+]
 Key = Annotated[str | None, Option(help="The array or channel, in a file that holds several.")]
 Model = Annotated[Path | None, Option(help="A network from `depthsr train network`.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -118,9 +121,7 @@ class Writing:
     format: Annotated[
         str | None, Option("--format", help="The format of the files in an output folder, such as npy or ply.")
     ] = None
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="In a folder, replace any file, and mix results of other settings.")
-    ] = False
+    overwrite: Overwrite = False
     frames: Annotated[str | None, Option(metavar="START:STOP[:STEP]", help="Only these frames, counted from 0.")] = None
     workers: Annotated[int | None, Option(min=1, help="Processes for many frames. [default: one per core]")] = None
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")] = None

@@ -8,6 +8,7 @@ import numpy as np
 from depthsr.core.color import to_rgb8
 from depthsr.core.grid import Shape, resize, resize_nearest
 from depthsr.learned import tiles
+from depthsr.learned.obstacles import DOUBT, THIN, lost_obstacles
 from depthsr.learned.resampling import EXTREME, positive_offset, resample, working_scale
 from depthsr.learned.weights_file import FORMAT_VERSION, FRAME_INPUTS, Graph
 
@@ -39,7 +40,9 @@ def enlarge(
     size = values.shape[0] * scale, values.shape[1] * scale
     colors = np.zeros((*size, 3), np.uint8) if color is None else resize(to_rgb8(color), size, cv2.INTER_LINEAR)
 
-    depth, sure = _estimate(graph, readings, weights / weights.max(), colors)
+    weights = weights if confidence is None else weights / weights.max()
+    depth, sure = _estimate(graph, readings, weights, colors)
+    _put_back_obstacles(depth, sure, readings, weights)
     depth = _resampled(depth, shape)
     depth = 1 / depth if disparity else depth
     if offset:
@@ -62,6 +65,17 @@ def _estimate(graph: Graph, readings: np.ndarray, weights: np.ndarray, colors: n
 
     depth, sure = tiles.run_tiled(size, run)
     return [depth, sure if ceiling is None else np.minimum(sure, resize_nearest(ceiling, size))]
+
+
+def _put_back_obstacles(depth: np.ndarray, sure: np.ndarray, readings: np.ndarray, weights: np.ndarray) -> None:
+    scale = len(depth) // len(readings)
+    nearest = cv2.erode(depth, np.ones((scale, scale)), anchor=(0, 0))[::scale, ::scale] if scale > 1 else depth
+    dilate = partial(cv2.dilate, kernel=np.ones((THIN, THIN)))
+    lost = lost_obstacles(readings, weights, nearest, dilate, lambda x: cv2.boxFilter(x.view("B"), cv2.CV_32F, (3, 3)))
+    rows, columns = np.divmod(np.flatnonzero(lost), lost.shape[1])
+    for down, across in np.ndindex(scale, scale):
+        at = rows * scale + down, columns * scale + across
+        depth[at], sure[at] = readings[rows, columns], sure[at].clip(max=DOUBT)
 
 
 def _bridged(

@@ -18,7 +18,7 @@ FRAME_INPUTS, FRAME_OUTPUTS = ("readings", "weights", "colors"), ("estimate", "c
 DOMAIN = "depthsr"
 STEPS = {
     "Before": (("depth", "guide"), (*FRAME_INPUTS, "offset")),
-    "After": (("estimate", "offset", "guide"), ("upsampled",)),
+    "After": (("estimate", "readings", "weights", "offset", "guide"), ("upsampled",)),
 }
 
 

@@ -10,7 +10,7 @@ from depthsr.motion.changes import Change
 
 MEMORY = 8.0  # frames: the most that a pixel's past may outweigh its present
 SAME_SURFACE = 3.5  # noise levels
-GUESS = 0.5  # of a frame: what a filled pixel counts for against its past
+GUESS = 0.25  # of a frame: what a filled pixel counts for against its past
 SAME_GREY = 16  # levels
 DRIFT = 0.2  # an edge that moved by one reading scores a third or more, and one that wavers a tenth
 
@@ -67,14 +67,14 @@ def _filter(
             if limit < 0 or not (0 <= u < width and 0 <= v < height):
                 continue
             before, count = old_depth[v, u] + rise[row, column], old_weight[v, u]
+            at = reading_row, readings[1][x]
             if abs(before - fresh) < limit:
-                share = count / (count + np.float32(1))
-                out[y, x], weight[y, x] = fresh + (before - fresh) * share, min(count + 1, MEMORY)
+                total = count + np.float32(1 if measured[at] else GUESS)
+                share = count / total
+                out[y, x], weight[y, x] = fresh + (before - fresh) * share, min(total, MEMORY)
             else:
-                at = reading_row, readings[1][x]
-                if np.isnan(before) or (
-                    grey.size and abs(int(grey[at]) - int(old_grey[readings[0][v], readings[1][u]])) > SAME_GREY
-                ):
+                was = readings[0][v], readings[1][u]
+                if np.isnan(before) or (grey.size and abs(float(grey[at]) - float(old_grey[was])) > SAME_GREY):
                     continue
                 # With no photo to show that it left, a near past could be the trail of something.
                 guess = not measured[at] and not np.isnan(fresh) and (grey.size > 0 or (before - fresh) * farther > 0)

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from depthsr.learned.obstacles import THIN, lost_obstacles
 from depthsr.learned.resampling import EXTREME, positive_offset, resample, working_scale
 
 
@@ -30,11 +31,20 @@ def prepare(depth: Tensor, confidence: Tensor, guide: Tensor, size: tuple[int, i
     return (depth + offset).clamp(min=1 / EXTREME) * valid, confidence, colors.round().byte(), offset
 
 
-def finish(estimate: Tensor, offset: Tensor, size: tuple[int, int]) -> Tensor:
-    """The network's depth at the output's size, in the caller's values."""
+def finish(
+    estimate: Tensor, readings: Tensor, weights: Tensor, offset: Tensor, size: tuple[int, int]
+) -> tuple[Tensor, Tensor]:
+    """The network's depth at the output's size, in the caller's values; and where, in `estimate`, it was overruled."""
+    height, width = readings.shape[2:]
+    scale, widen = estimate.shape[2] // height, partial(F.max_pool2d, kernel_size=THIN, stride=1, padding=THIN // 2)
+    blocks = estimate.reshape(-1, 1, height, scale, width, scale)
+    lost = lost_obstacles(readings, weights, blocks.amin((3, 5)), widen, lambda x: F.avg_pool2d(x.float(), 3, 1, 1))
+    lost = lost[:, :, :, None, :, None].expand_as(blocks)
+    estimate = torch.where(lost, readings[:, :, :, None, :, None], blocks).reshape_as(estimate)
     resized = (size[0] != estimate.shape[2]) | (size[1] != estimate.shape[3])
     dilate = partial(F.max_pool2d, kernel_size=3, stride=1, padding=1)
-    return resample(estimate, partial(F.interpolate, size=size, mode="bilinear"), dilate, resized) - offset
+    result = resample(estimate, partial(F.interpolate, size=size, mode="bilinear"), dilate, resized)
+    return result - offset, lost.reshape_as(estimate)
 
 
 class Before(torch.nn.Module):
@@ -46,5 +56,5 @@ class Before(torch.nn.Module):
 
 
 class After(torch.nn.Module):
-    def forward(self, estimate: Tensor, offset: Tensor, guide: Tensor) -> Tensor:
-        return finish(estimate, offset, (guide.shape[0], guide.shape[1]))[0, 0]
+    def forward(self, estimate: Tensor, readings: Tensor, weights: Tensor, offset: Tensor, guide: Tensor) -> Tensor:
+        return finish(estimate, readings, weights, offset, (guide.shape[0], guide.shape[1]))[0][0, 0]

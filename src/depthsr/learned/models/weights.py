@@ -65,7 +65,10 @@ def _trace(module: nn.Module, example: Sequence[Tensor], inputs: Sequence[str], 
 
 def _steps() -> list[onnx.FunctionProto]:
     depth, guide = torch.ones(40, 50), torch.ones(200, 250, 3, dtype=torch.uint8)
-    examples = {Before: (depth, guide), After: (depth[None, None], torch.ones(1, 1, 1, 1), guide)}
+    examples = {
+        Before: (depth, guide),
+        After: (*[depth[None, None].clone() for _ in range(3)], torch.ones(1, 1, 1, 1), guide),
+    }
     functions = []
     for step, example in examples.items():
         model = _trace(step(), example, *(names := STEPS[step.__name__]))
