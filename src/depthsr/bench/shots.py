@@ -10,6 +10,7 @@ from depthsr.core.camera import Camera, fit_camera
 from depthsr.core.color import to_rgb8
 from depthsr.core.depth import to_float
 from depthsr.core.grid import check_aspect, resize
+from depthsr.io.cameras import read_camera
 from depthsr.io.images import read_color, read_depth
 from depthsr.scenes import generate_room
 from depthsr.scenes.viewpoints import SKY
@@ -45,7 +46,7 @@ def room_shots(rooms: int) -> dict[str, list[Shot]]:
     return cases
 
 
-def read_shots(folder: Path, camera: Camera | None) -> dict[str, list[Shot]]:
+def read_shots(folder: Path, camera: str | None) -> dict[str, list[Shot]]:
     """Each NAME_truth.* file, with the camera's NAME_depth.* in the same unit, and its NAME_color.*."""
     shots = []
     for path in sorted(folder.glob("*_truth.*")):
@@ -56,7 +57,8 @@ def read_shots(folder: Path, camera: Camera | None) -> dict[str, list[Shot]]:
         if not (depth > 0).any() or (depth < 0).any() or len(depth) > len(truth):
             raise ValueError(f"the depth beside {path} is empty, negative or larger than it; give a camera's own frame")
         shape = truth.shape[0], truth.shape[1]
-        shots.append(Shot(depth, resize(photo, shape), truth, camera and fit_camera(camera, shape)))
+        lens = fit_camera(read_camera(camera, shape=shape), shape) if camera else None
+        shots.append(Shot(depth, resize(photo, shape), truth, lens))
     return {"your frames": shots} if shots else {}
 
 

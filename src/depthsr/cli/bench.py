@@ -55,11 +55,10 @@ def bench(
     from depthsr.bench.scenes import default_scenes, read_burst, read_scenes
     from depthsr.bench.shots import read_shots
     from depthsr.bench.study import FULL, REDUCED, Study, enlarge, load_method
-    from depthsr.io.cameras import read_camera
 
     if method:
         sys.path.append(str(Path.cwd()))  # the user's module is most often in the current folder
-    shots = read_shots(scenes, read_camera(camera) if camera else None) if scenes else {}
+    shots = read_shots(scenes, camera) if scenes else {}
     # A folder holds either a camera's frames with their truth, or the sharp scenes that the other parts degrade.
     possible = [part for part in _PARTS if scenes is None or (part == "cameras") == bool(shots)]
     if impossible := set(only or ()) - set(possible):

@@ -67,12 +67,19 @@ def _estimate(graph: Graph, readings: np.ndarray, weights: np.ndarray, colors: n
     return [depth, sure if ceiling is None else np.minimum(sure, resize_nearest(ceiling, size))]
 
 
+def lost_in(depth: np.ndarray, readings: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The `lost_obstacles` of a positive result of any size."""
+    if depth.shape != readings.shape:
+        starts = (np.arange(few) * many // few for few, many in zip(readings.shape, depth.shape, strict=True))
+        footprint = np.ones((-(-len(depth) // len(readings)),) * 2)
+        depth = cv2.erode(depth, footprint, anchor=(0, 0)).take(next(starts), 0).take(next(starts), 1)
+    dilate = partial(cv2.dilate, kernel=np.ones((THIN, THIN)))
+    return lost_obstacles(readings, weights, depth, dilate, lambda x: cv2.boxFilter(x.view("B"), cv2.CV_32F, (3, 3)))
+
+
 def _put_back_obstacles(depth: np.ndarray, sure: np.ndarray, readings: np.ndarray, weights: np.ndarray) -> None:
     scale = len(depth) // len(readings)
-    nearest = cv2.erode(depth, np.ones((scale, scale)), anchor=(0, 0))[::scale, ::scale] if scale > 1 else depth
-    dilate = partial(cv2.dilate, kernel=np.ones((THIN, THIN)))
-    lost = lost_obstacles(readings, weights, nearest, dilate, lambda x: cv2.boxFilter(x.view("B"), cv2.CV_32F, (3, 3)))
-    rows, columns = np.divmod(np.flatnonzero(lost), lost.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(lost_in(depth, readings, weights)), readings.shape[1])
     for down, across in np.ndindex(scale, scale):
         at = rows * scale + down, columns * scale + across
         depth[at], sure[at] = readings[rows, columns], sure[at].clip(max=DOUBT)

@@ -7,10 +7,11 @@ from depthsr.core.depth import fill_nearest
 from depthsr.core.grid import resize_nearest
 from depthsr.learned import Learned
 from depthsr.learned.burst_inputs import BURST_INPUTS, DEPTHS, DIFFERENCES, FORMAT_1_PLANES, PLANES
-from depthsr.learned.enlarging import enlarge
+from depthsr.learned.enlarging import enlarge, lost_in
 from depthsr.learned.runtime import load_graph
 from depthsr.learned.tiles import ALIGNMENT, run_tiled
 from depthsr.learned.weights_file import FORMAT_VERSION, Graph
+from depthsr.motion.alignment import Burst
 from depthsr.motion.views import pixel_grid, smooth
 from depthsr.photogeometric.imaging import Imaging
 from depthsr.photogeometric.priors import guided_filter
@@ -37,7 +38,8 @@ def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
 
     (result,) = run_tiled(alone.shape, run, TILE)
     result = result * (_sign(reconstruction) * reconstruction.unit) + reconstruction.level
-    return np.where(unaided, alone, _bounded(result, alone, reconstruction))
+    result = _bounded(result, alone, reconstruction)
+    return np.where(unaided | _lost_obstacles(result, reconstruction.burst), alone, result)
 
 
 def enlarge_alone(reconstruction: Reconstruction, network: str = "learned") -> np.ndarray:
@@ -103,8 +105,8 @@ def collect(reconstruction: Reconstruction, alone: np.ndarray) -> tuple[np.ndarr
 
 def _bounded(result: np.ndarray, alone: np.ndarray, reconstruction: Reconstruction) -> np.ndarray:
     """Other frames may refine what the reference's readings show close by, but only in a hole may they add to it."""
-    own, around = reconstruction.burst.depths[reconstruction.burst.reference], np.ones((5, 5), np.uint8)
-    whole, unknown = fill_nearest(own), cv2.dilate(np.isnan(own).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    own, around = reconstruction.burst.depths[reconstruction.burst.reference], np.ones((3, 3), np.uint8)
+    whole, unknown = fill_nearest(own), cv2.dilate(np.isnan(own).view(np.uint8), around) > 0
     low, high = cv2.erode(whole, around), cv2.dilate(whole, around)
     # Blur hides part of a thin thing's height, and quantisation half of a step.
     slack = 3 * reconstruction.blur * (high - low) + 0.5 * reconstruction.alignment.noise(whole)
@@ -118,6 +120,13 @@ def _bounded(result: np.ndarray, alone: np.ndarray, reconstruction: Reconstructi
     )
     low, high = (resize_nearest(bound, reconstruction.shape) for bound in (low, high))
     return result.clip(np.minimum(low, alone), np.maximum(high, alone))
+
+
+def _lost_obstacles(result: np.ndarray, burst: Burst) -> np.ndarray:
+    """The pixels of the reference's thin obstacles that the result lacks. Only positive values can be obstacles."""
+    positive = (np.where(plane > 0, plane, np.float32(np.nan)) for plane in (result, burst.depths[burst.reference]))
+    depth, readings = (np.fmax(1 / plane if burst.disparity else plane, 0) for plane in positive)
+    return resize_nearest(lost_in(depth, readings, np.sign(readings)), (len(result), result.shape[1]))
 
 
 def _sign(reconstruction: Reconstruction) -> int:

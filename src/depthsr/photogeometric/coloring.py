@@ -44,8 +44,13 @@ class Coloring:
         return solver.planes
 
     def sketch(self) -> np.ndarray:
-        """The samples' local means, which show the colour's edges. The samples are large, so they are not kept."""
-        return self._start().planes if self._photo is None else self._photo
+        """The colour, solved just far enough to show its edges. The samples are large, so they are not kept."""
+        if self._photo is not None:
+            return self._photo
+        solver = self._start()
+        if self.shape[1] > 2 * self.frames[0].shape[1]:  # up to there, the samples' local means are sharp enough
+            solver.step(self.settings.iterations, self.settings.color_smoothness, threshold=np.inf)
+        return solver.planes
 
     @cached_property
     def _photo(self) -> np.ndarray | None:

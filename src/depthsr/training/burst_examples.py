@@ -1,17 +1,20 @@
 """What the fusion network learns from: hand-held cameras in rooms, and the blurred, noisy bursts of the literature."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from depthsr.bursts import simulate_burst
 from depthsr.core.grid import Shape, resize, resize_nearest
-from depthsr.core.randomness import log_uniform
+from depthsr.core.randomness import log_uniform, smooth_noise
 from depthsr.motion.alignment import Burst
 from depthsr.scenes import Viewpoint, generate_room, generate_scene, hand_held
 from depthsr.scenes.viewpoints import SKY
 from depthsr.sensors import Sensor
 from depthsr.sensors.kinds import KINDS
+from depthsr.sensors.structured_light import StructuredLight
 from depthsr.training.guides import photographed
 
 SIDE = 240
@@ -24,15 +27,20 @@ def random_burst(rng: Generator) -> tuple[np.ndarray, Burst]:
     while True:
         scale = int(rng.choice(SCALES))
         truth, burst = _recorded(rng, scale) if rng.random() < 0.55 else _blurred(rng, 4 if scale > 3 else scale)
+        if rng.random() < 0.25:  # a hole that the other frames can fill
+            own = burst.depths[burst.reference]
+            own[smooth_noise(rng, own.shape, log_uniform(rng, 3, 20)) > rng.uniform(0.7, 1.5)] = np.nan
         if np.isfinite(burst.depths[burst.reference]).mean() > 0.4:
             return truth, burst
 
 
 def _recorded(rng: Generator, scale: int) -> tuple[np.ndarray, Burst]:
-    view, small = generate_room(rng, (SIDE, SIDE)), (SIDE // scale,) * 2
-    count, speed = round(log_uniform(rng, 3, 22 if scale > 2 else 8)), log_uniform(rng, 0.05, 3)
+    view, small = _zoomed_room(rng), (SIDE // scale,) * 2
+    count, speed = round(log_uniform(rng, 3, 30 if scale > 2 else 8)), log_uniform(rng, 0.05, 3)
     views = hand_held(view, rng, count, turning=speed, stepping=speed * rng.uniform(0, 1))
     device = KINDS[str(rng.choice(list(KIND_SHARES), p=list(KIND_SHARES.values())))].random(rng, view)
+    if isinstance(device, StructuredLight):  # more frames cannot show a bias, so the network would guess at one
+        device = replace(device, fattening=0)
     depths, colors = np.array([device.capture(each, small, rng) for each in views]), [each.color for each in views]
     truth = np.where(view.depth < SKY / 2, view.depth, np.float32(0))
     if rng.random() < 0.3:
@@ -45,6 +53,13 @@ def _recorded(rng: Generator, scale: int) -> tuple[np.ndarray, Burst]:
     intrinsics = view.camera.resized(small).matrix if rng.random() < 0.3 else None
     poses = [_tracked(rng, view, each) for each in views] if intrinsics is not None and rng.random() < 0.6 else None
     return truth, Burst(depths, photos if rng.random() < 0.88 else None, count // 2, intrinsics=intrinsics, poses=poses)
+
+
+def _zoomed_room(rng: Generator) -> Viewpoint:
+    """A part of a real frame shows only a part of a room."""
+    view, zoom = generate_room(rng, (SIDE, SIDE)), log_uniform(rng, 1, 2.5)
+    closer = view.moved((0, 0, 0), camera=replace(view.camera, fx=zoom * view.camera.fx, fy=zoom * view.camera.fy))
+    return closer if np.percentile(closer.depth, 60) < SKY / 2 else view
 
 
 def _shifted(color: np.ndarray, shift: np.ndarray) -> np.ndarray:

@@ -20,11 +20,11 @@ from depthsr.training.crops import Targets, pixel_weights
 from depthsr.training.loop import TrainingStage
 from depthsr.training.losses import LossWeights, prediction_loss
 
-STEPS, RATE = 4_000, 1.5e-3
-BURSTS, NEW_PER_STEP = 300, 0.03
+STEPS, RATE = 9_000, 2e-3
+BURSTS, NEW_PER_STEP = 260, 0.025
 CROPS, CROP = 10, 80
 # Many samples place an edge well enough for its square error to count, and the single frame wins a tie.
-WEIGHTS = replace(LossWeights(), square=1.0, normals=0.5, ties=(0, 0.15, 0.02))
+WEIGHTS = replace(LossWeights(), square=1.0, blurred_flying=0.5, normals=0.5, ties=(0, 0.15, 0.02))
 
 
 class BurstExample(NamedTuple):

@@ -23,6 +23,7 @@ class LossWeights:
     square: float = 0.3  # only for blurred readings; from points, it would reward mid-air
     flying: float = 1.5
     far_flying: float = 0.3  # the logarithm of the way to a true surface, which still has a slope in mid-air
+    blurred_flying: float = 0.2  # the share of those two that counts for blurred readings
     own_side: float = 0.5  # what each layer pays for its side of a step, picked or not
     normals: float = 1.5
     calibration: float = 0.3
@@ -53,7 +54,9 @@ def prediction_loss(
         error = relative(candidate, truth).abs()
         aloft = torch.minimum(error, torch.minimum(*((candidate / each - 1).abs() for each in (farthest, nearest))))
         spread, staked = 1 + (aloft / TOLERANCE).square(), error * stakes
-        flying = (weights.flying * (1 - 1 / spread) + weights.far_flying * spread.log()) * (1 - 0.8 * blurred)
+        flying = (weights.flying * (1 - 1 / spread) + weights.far_flying * spread.log()) * (
+            1 - (1 - weights.blurred_flying) * blurred
+        )
         small = weights.logarithm * torch.log(1 + error / LEAST_ERROR)
         return staked * (1 / usual + square_gain * staked) + small + flying
 

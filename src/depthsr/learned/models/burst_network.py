@@ -8,7 +8,18 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depthsr.learned.burst_inputs import BURST_INPUTS, DESCRIPTOR_LENGTH, DIFFERENCES, PLANES
-from depthsr.learned.models.cells import CELL, PIXELS, box, dilate, dot, erode, neighbours, pixel_unshuffle, total
+from depthsr.learned.models.cells import (
+    CELL,
+    PIXELS,
+    bilinear,
+    box,
+    dilate,
+    dot,
+    erode,
+    neighbours,
+    pixel_unshuffle,
+    total,
+)
 from depthsr.learned.models.network import LOGIT_GAIN, mean_and_spread
 from depthsr.learned.models.picks import Prediction, pick
 from depthsr.learned.models.unet import Readout, UNet
@@ -88,7 +99,7 @@ class BurstNetwork(nn.Module):
         self.stem = nn.Conv2d(FEATURES, width, 1)
         self.body = UNet(design.widths, design.blocks, width - 16)
         self.layers = Readout(width, [[0.0] * OPTIONS] * 2 + [[-4.0, 4.0, 0, 0]], LOGIT_GAIN)
-        self.values = Readout(width, [[0.0] * PIXELS] * 2 + [[1.0] * PIXELS, [0.0] * 3])
+        self.values = Readout(width, [[0.0] * PIXELS] * 2 + [[0.5] * PIXELS, [0.0] * 4])
         trust = [2.0, 1.0, 0, 0] + [0.0] * len(DIFFERENCES)
         self.picks = Readout(width, [[0.0] * PIXELS, [1.0] * PIXELS, [-1.0] * PIXELS, trust, [0.0] * 4], LOGIT_GAIN)
 
@@ -102,10 +113,11 @@ class BurstNetwork(nn.Module):
         far, near = at.mean + far + far_shift * far_spread, at.mean + near + near_shift * near_spread
 
         rim, residual, fused, controls = self.values(hidden)
-        distrust, pull, reach = controls.split(1, 1)
+        distrust, pull, broad_pull, reach = controls.split(1, 1)
         apart = at.solved - at.alone
         distance, rim = (apart.abs() * (3 / at.span)).tanh(), rim * (0.05 * at.span)
         surface = at.alone + apart * (2 * fused + 4 * distrust * distance).sigmoid() + pull * at.misfit
+        surface = surface + broad_pull * bilinear(neighbours(box(total(at.misfit) / PIXELS)))
         surface = surface + residual * (0.2 * at.span * reach.sigmoid())
 
         side, flat, keep, trust, controls = self.picks(hidden)
