@@ -83,3 +83,10 @@ def test_it_passes_torch_export():
 def test_cells_are_the_inverse_of_pixel_shuffle():
     images = torch.arange(2 * 8 * 12 * 3.0).reshape(2, 8, 12, 3)
     assert torch.equal(torch.pixel_shuffle(pixel_unshuffle(images), 4), images.permute(0, 3, 1, 2))
+
+
+def test_an_exported_program_takes_other_sizes():
+    upsampler, sizes = Upsampler("fast"), {2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO}
+    first, second = ((torch.rand(2, 1, n, 32) + 1, torch.rand(2, 3, 4 * n, 128)) for n in (24, 40))
+    exported = torch.export.export(upsampler, first, dynamic_shapes=(sizes, sizes)).module()
+    torch.testing.assert_close(exported(*second), upsampler(*second))

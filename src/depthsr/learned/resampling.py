@@ -6,7 +6,7 @@ from typing import Any
 Array = Any  # NumPy's or PyTorch's
 
 EXTREME = 1e18  # values are held between this and its inverse, so that float32 can hold any ratio of two
-LEAST_RANGE = 0.002  # of a frame's values, over the least of them; the network sees only ratios
+LEAST_RANGE = 0.05  # of a frame's values, over the least of them; the network sees only ratios
 BEND = 0.012  # a second difference over this share of the depth begins to count as a step
 SHARPEST = 300.0  # how much steeper than bilinear a step becomes
 TIE = 0.49  # from near to far. Some scales put pixels just half-way, and those must fall to one side
