@@ -20,7 +20,7 @@ from depthsr.training.crops import Targets, pixel_weights
 from depthsr.training.loop import TrainingStage
 from depthsr.training.losses import LossWeights, prediction_loss
 
-STEPS, RATE = 9_000, 2e-3
+STEPS, RATE = 12_000, 2e-3
 BURSTS, NEW_PER_STEP = 260, 0.025
 CROPS, CROP = 10, 80
 # Many samples place an edge well enough for its square error to count, and the single frame wins a tie.
