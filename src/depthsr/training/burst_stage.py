@@ -1,6 +1,5 @@
 """How the fusion network is trained: on bursts that have been through the real alignment and solver."""
 
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -24,7 +23,7 @@ STEPS, RATE = 12_000, 2e-3
 BURSTS, NEW_PER_STEP = 260, 0.025
 CROPS, CROP = 10, 80
 # Many samples place an edge well enough for its square error to count, and the single frame wins a tie.
-WEIGHTS = replace(LossWeights(), square=1.0, blurred_flying=0.5, normals=0.5, ties=(0, 0.15, 0.02))
+WEIGHTS = LossWeights(least_error=0.003, square=1.0, flying=1.5, blurred_flying=0.5, normals=0.5, ties=(0, 0.15, 0.02))
 
 
 class BurstExample(NamedTuple):

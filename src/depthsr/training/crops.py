@@ -27,6 +27,7 @@ SHAPES = ([(7, 128), (5, 160)] * 3 + [(3, 208)]) * 2 + [
     (60, 8),
 ]
 LOST_OBSTACLE = 4  # how much more a pixel counts if it is on a thin thing that the sensor saw
+WIDE_HOLES = 0.06  # the share of crops that lose their middle, as to a window or a black screen
 BLURRED = "bicubic", "noisy"
 
 
@@ -75,6 +76,12 @@ def _crop(example: Labelled, side: int, rng: Generator) -> list[Tensor] | None:
         return cv2.transpose(part) if transposed else np.ascontiguousarray(part)
 
     depth, confidence = cut(example.depth, 1), cut(example.confidence, 1)
+    if rng.random() < WIDE_HOLES:
+        kept = np.ones_like(depth)
+        centre, sides = rng.uniform(0.3, 0.7, 2) * len(depth), rng.uniform(0.3, 0.9, 2) * len(depth)
+        corners = cv2.boxPoints((tuple(centre), tuple(sides), rng.uniform(0, 90) * rng.integers(2)))
+        cv2.fillConvexPoly(kept, corners.astype(np.int32), (0,))
+        depth, confidence = depth * kept, confidence * kept
     guide, inverse, weight = (cut(image, scale) for image in (example.guide, example.inverse, example.weight))
     if np.count_nonzero(depth) < min(8, depth.size) or np.count_nonzero(weight) < 0.3 * weight.size:
         return None

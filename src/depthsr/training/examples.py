@@ -42,7 +42,7 @@ RECIPES = {
     "lidar": Recipe(0.08, (1,), misplaced=0.5),
     "point": Recipe(0.22, (1, 1, 1, 2, 2, 4, 4, 4, 4), absent=0.3, misplaced=0.08),
     "bicubic": Recipe(0.13, (4, 4, 4, 4, 4, 4, 2), absent=0.25, misplaced=0.04),
-    "noisy": Recipe(0.1, (4, 4, 4, 4, 4, 4, 2, 1), absent=0.25, misplaced=0.15),
+    "noisy": Recipe(0.12, (4, 4, 4, 4, 4, 4, 2, 1), absent=0.25, misplaced=0.15),
 }
 IDEAL = "point", "bicubic", "noisy"
 

@@ -12,18 +12,18 @@ from depthsr.training.crops import Targets
 
 TOLERANCE = 0.03  # the confidence is the chance of a smaller error
 FOCAL = 500.0  # pixels: turns slopes into angles
-LEAST_ERROR = 0.003  # a crop that interpolation gets nearly right must not drown the rest
 
 
 @dataclass(frozen=True)
 class LossWeights:
     """Beside the absolute error, which is divided by the baseline's mean error on the crop."""
 
+    least_error: float = 0.002  # a crop that interpolation gets nearly right must not drown the rest
     logarithm: float = 0.1  # of the error, so that small ones count too
     square: float = 0.3  # only for blurred readings; from points, it would reward mid-air
-    flying: float = 1.5
+    flying: float = 2.0
     far_flying: float = 0.3  # the logarithm of the way to a true surface, which still has a slope in mid-air
-    blurred_flying: float = 0.2  # the share of those two that counts for blurred readings
+    blurred_flying: float = 0.15  # the share of those two that counts for blurred readings
     own_side: float = 0.5  # what each layer pays for its side of a step, picked or not
     normals: float = 1.5
     calibration: float = 0.3
@@ -45,8 +45,10 @@ def prediction_loss(
     # Data sets that are blurred hold disparity or grey levels, whose errors count alike at any value.
     stakes = torch.lerp(torch.ones_like(truth), (truth.mean((1, 2, 3), keepdim=True) / truth).clamp(max=4), blurred)
     plain = relative(baseline, truth).abs() * known * stakes
-    usual = plain.mean((1, 2, 3), keepdim=True) + LEAST_ERROR
-    square_gain = weights.square * blurred / (plain.square().mean((1, 2, 3), keepdim=True) + 10 * LEAST_ERROR**2)
+    usual = plain.mean((1, 2, 3), keepdim=True) + weights.least_error
+    square_gain = (
+        weights.square * blurred / (plain.square().mean((1, 2, 3), keepdim=True) + 10 * weights.least_error**2)
+    )
     lowest, highest = truth.amin(1, keepdim=True), truth.amax(1, keepdim=True)
     farthest, nearest = erode(lowest, 3), dilate(highest, 3)
 
@@ -57,7 +59,7 @@ def prediction_loss(
         flying = (weights.flying * (1 - 1 / spread) + weights.far_flying * spread.log()) * (
             1 - (1 - weights.blurred_flying) * blurred
         )
-        small = weights.logarithm * torch.log(1 + error / LEAST_ERROR)
+        small = weights.logarithm * torch.log(1 + error / weights.least_error)
         return staked * (1 / usual + square_gain * staked) + small + flying
 
     costs = list(map(cost, prediction.candidates))

@@ -8,6 +8,7 @@ from torch import Tensor
 from depthsr.learned.models.cells import box
 
 TINY = 1e-12
+AGREEING, WIDEST_GAP = 0.015, 0.15  # differences of two depths, over their sum
 
 
 class Guesses(NamedTuple):
@@ -23,12 +24,16 @@ def guess(values: Tensor, valid: Tensor, brightness: Tensor) -> Guesses:
     found, distances, shades = (torch.cat(parts, 1) for parts in zip(*ends, strict=True))
     weights = (found > 0) / (distances + 1e-6)
     sums, masses = (part[:, ::2] + part[:, 1::2] for part in (found * weights, weights))
+    # A line between two surfaces runs through mid-air, so one whose ends agree counts for more.
+    first, second = found[:, ::2], found[:, 1::2]
+    gap = ((first - second) / (first + second + TINY)).abs().clamp(max=WIDEST_GAP)
+    trust = masses / (1 + (gap / AGREEING).square())
     # Sparse points share no row or column with most cells, so windows come first.
     spread, mass = values, valid
     for share, parts in (
         (1e-3, (box(values), box(valid))),
         (1e-5, (box(values, 7), box(valid, 7))),
-        (1e-7, ((sums * masses).sum(1, keepdim=True), masses.square().sum(1, keepdim=True))),
+        (1e-7, ((sums * trust).sum(1, keepdim=True), (masses * trust).sum(1, keepdim=True))),
         (1e-14, (values.mean((2, 3), keepdim=True), valid.mean((2, 3), keepdim=True))),
     ):
         spread, mass = spread + share * (1 - valid) * parts[0], mass + share * (1 - valid) * parts[1]
