@@ -65,7 +65,7 @@ def test_workers_give_the_same_batches_after_a_stop():
     def drawn(first):
         supply = Supply(workers=2)
         make = partial(one_number, SlidingPool(numbers, supply, 4, 0.5))
-        return [batch[0].item() for batch in batches(make, supply, range(first, 20), False)]
+        return [batch[0].item() for batch in batches(make, supply, range(first, 20))]
 
     whole = drawn(0)
     assert drawn(7) == whole[7:] and len(set(whole)) > 12

@@ -28,8 +28,8 @@ def network(
     steps: Annotated[int | None, Option(min=1, help="[default: by the model; 2000 to fine-tune]")] = None,
     rate: Annotated[float | None, Option(min=1e-6, max=0.1, help="The learning rate. [default: by the model]")] = None,
     seed: Annotated[int, Option(min=0)] = 0,
-    batch: Annotated[int, Option(min=1, max=64, help="Multiplies the crops in each step. A GPU takes 8.")] = 1,
-    workers: Annotated[int, Option(min=0, max=256, help="Processes that make the scenes. A GPU needs many.")] = 0,
+    batch: Annotated[int, Option(min=1, max=64, help="Multiplies the crops in each step.")] = 1,
+    workers: Annotated[int, Option(min=0, max=256, help="Processes that make the scenes. Use them with a GPU.")] = 0,
     device: Annotated[str, Option(help="cpu, cuda or cuda:N.")] = "cpu",
 ) -> None:
     """Train a network, or fine-tune one on your own frames. After a stop, the same command resumes."""

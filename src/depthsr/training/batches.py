@@ -55,14 +55,13 @@ class _Steps(Dataset[list[Tensor]]):
         return self.make(step, np.random.default_rng([self.seed, 2, step]))
 
 
-def batches(make: MakeBatch, supply: Supply, steps: range, pinned: bool) -> Iterator[list[Tensor]]:
+def batches(make: MakeBatch, supply: Supply, steps: range) -> Iterator[list[Tensor]]:
     """One batch for each step. With workers, `make` must be picklable."""
     loader = DataLoader(
         _Steps(make, supply.seed),
         batch_size=None,
         sampler=steps,
         num_workers=supply.workers,
-        pin_memory=pinned,
         worker_init_fn=_use_one_thread,
         prefetch_factor=6 if supply.workers else None,  # a new scene holds a worker up for many steps
     )

@@ -5,7 +5,6 @@ import subprocess
 import time
 import zipfile
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,6 @@ from depthsr._support.threads import limit_opencv, thread_count
 from depthsr.learned.models import weights
 from depthsr.training.batches import MakeBatch, Supply, batches
 from depthsr.training.optimiser import Optimiser
-from depthsr.training.replay import Replayed
 
 CHECKPOINT_SECONDS = 120
 
@@ -57,34 +55,17 @@ def train(
     identity = json.dumps(settings, sort_keys=True)
     first = _resume(checkpoint, identity, optimiser) if checkpoint.exists() else 0
     _save(checkpoint, identity, optimiser, first)  # an unwritable folder should show now, not hours from now
-    saved_at, on_gpu = time.monotonic(), device != "cpu"
-    with ExitStack() as stack:
-        if on_gpu:  # the default stream cannot be recorded
-            torch.cuda.synchronize(device)
-            stack.enter_context(torch.cuda.stream(torch.cuda.Stream(device)))
-        learn = learner(stage, optimiser, device)
-        for step, batch in enumerate(batches(stage.batch, stage.supply, range(first, stage.steps), on_gpu), first):
-            optimiser.schedule(step, stage.steps)
-            learn(*batch)
-            if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
-                _save(checkpoint, identity, optimiser, step + 1)
-                saved_at = time.monotonic()
-            progress(step + 1, stage.steps)
-        network.to("cpu", memory_format=torch.contiguous_format)
-    weights.save(network, output, settings | source)
+    saved_at, halved = time.monotonic(), _has_bfloat16(device)
+    for step, batch in enumerate(batches(stage.batch, stage.supply, range(first, stage.steps)), first):
+        with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=halved):
+            loss = stage.loss(*(part.to(device) for part in batch))
+        optimiser.step(loss, step, stage.steps)
+        if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+            _save(checkpoint, identity, optimiser, step + 1)
+            saved_at = time.monotonic()
+        progress(step + 1, stage.steps)
+    weights.save(network.to("cpu", memory_format=torch.contiguous_format), output, settings | source)
     checkpoint.unlink()
-
-
-def learner(stage: TrainingStage, optimiser: Optimiser, device: str) -> Callable[..., None]:
-    """One step of training, as a function of a batch's tensors."""
-    halved = _has_bfloat16(device)
-
-    def learn(*batch: Tensor) -> None:
-        with torch.autocast(torch.device(device).type, torch.bfloat16, halved, cache_enabled=False):
-            loss = stage.loss(*batch)
-        optimiser.step(loss)
-
-    return learn if device == "cpu" else Replayed(learn)
 
 
 def _source() -> dict[str, str | None]:

@@ -17,28 +17,20 @@ class Optimiser:
         self.kernels = {name: p for name, p in parameters.items() if name.startswith(INNER) and p.ndim == 4}
         self.momenta = {f"muon/{name}": torch.zeros_like(kernel) for name, kernel in self.kernels.items()}
         others = [p for name, p in parameters.items() if name not in self.kernels]
-        self.now = others[0].new_zeros(())  # the rate, as a tensor, so that a recorded step sees it change
-        self.adam = torch.optim.AdamW(
-            others, self.now, (0.9, 0.99), weight_decay=0.01, foreach=self.now.is_cuda, capturable=self.now.is_cuda
-        )
+        self.adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.01, foreach=True)
 
-    def schedule(self, step: int, steps: int) -> None:
-        self.now.fill_(self.rate * min((step + 1) / WARM_UP, 1, (1 - step / steps) / 0.8))
-
-    def step(self, loss: Tensor) -> None:
+    def step(self, loss: Tensor, step: int, steps: int) -> None:
         self.model.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
-        for parameter in self.model.parameters():
-            assert parameter.grad is not None
-            parameter.grad.nan_to_num_()  # one degenerate batch should not end a run of hours
+        if not nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True).isfinite():
+            return  # one degenerate batch should not end a run of hours
+        rate = self.adam.param_groups[0]["lr"] = self.rate * min((step + 1) / WARM_UP, 1, (1 - step / steps) / 0.8)
         self.adam.step()
-        kept = 1 - self.now * DECAY
         for kernel, momentum in zip(self.kernels.values(), self.momenta.values(), strict=True):
             assert kernel.grad is not None
             update = _orthogonalised(kernel.grad.lerp(momentum.lerp_(kernel.grad, 1 - MOMENTUM), MOMENTUM).flatten(1))
             size = 0.2 * max(update.shape) ** 0.5  # as large as AdamW's steps
-            kernel.data.mul_(kept).addcmul_(update.view(kernel.shape), self.now, value=-size)
+            kernel.data.mul_(1 - rate * DECAY).sub_(update.view(kernel.shape), alpha=rate * size)
 
     def state(self) -> dict[str, Tensor]:
         """The model's weights and the optimisers' moments, by flat names."""
@@ -56,7 +48,6 @@ class Optimiser:
                 _, number, name = key.split("/")
                 packed["state"].setdefault(int(number), {})[name] = tensor
         self.adam.load_state_dict(packed)
-        self.adam.param_groups[0]["lr"] = self.now  # loading put a copy there
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
