@@ -39,3 +39,10 @@ def test_a_stream_has_it_where_each_frame_does(speed, with_color):
     (blocks, depths, photos), stream = crossing(speed, with_color), Stream(SCALE)
     for index, block in enumerate(blocks):
         check(stream.push(depths[index], photos and photos[index]), block)
+
+
+def test_a_pole_that_crosses_stays(speed, with_color):
+    columns = np.indices((7, 48, 112))[2] == np.round(56 + speed * np.arange(-3, 4))[:, None, None]
+    depths = np.where(columns, 1000, 3000) + np.random.default_rng(0).normal(0, 5, columns.shape)
+    photos = list(np.uint8(np.where(columns, 200, 80))) if with_color else None
+    assert np.abs(fuse(depths, photos, 1).depth[:, 56] - 1000).max() < 100

@@ -24,5 +24,7 @@ def lost_obstacles(
     """
     depth = readings + (weights < DOUBT) * (readings + EXTREME)
     limit, excess = depth * APART, readings - nearest
-    thin = -dilate(-dilate(depth)) > limit
+    behind = -dilate(-dilate(depth))
+    height = behind - depth
+    thin = (behind > limit) & (height + height > dilate(height))  # noise beside a wild reading is no part of it
     return thin & (mean(thin) > CONNECTED) & (nearest > limit) & (excess < -STANDING_OUT * dilate(excess))

@@ -39,7 +39,9 @@ def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
     (result,) = run_tiled(alone.shape, run, TILE)
     result = result * (_sign(reconstruction) * reconstruction.unit) + reconstruction.level
     result = _bounded(result, alone, reconstruction)
-    return np.where(unaided | _lost_obstacles(result, reconstruction.burst), alone, result)
+    # What the solver lacks too, the other frames have refuted.
+    lost, refuted = (_lost_obstacles(depth, reconstruction.burst) for depth in (result, reconstruction.depth()))
+    return np.where(unaided | (lost & ~refuted), alone, result)
 
 
 def enlarge_alone(reconstruction: Reconstruction, network: str = "learned") -> np.ndarray:

@@ -46,8 +46,8 @@ class Reconstruction:
         return imaging, (imaging.pick(self.alignment.depths)[None] - self.level) / self.unit, imaging.pick(trust)
 
     def _realign(self) -> None:
-        planes = self.solver.planes
-        if revisit(self.burst, self.alignment, planes[0] * self.unit + self.level, self.blur):
+        if revisit(self.burst, self.alignment, self.depth(), self.blur):
+            planes = self.solver.planes
             del self.solver  # its samples are as large as the new ones
             self.solver = Solver(*self._depth_samples(), planes, self.noise)
 
@@ -74,6 +74,10 @@ class Reconstruction:
                 np.clip(self.solver.planes, *self._bounds(), out=self.solver.planes)
             self.history.append(Round(done.residual * self.unit, done.change * self.unit))
             self.tick()
+        return self.depth()
+
+    def depth(self) -> np.ndarray:
+        """The estimate so far, in the frames' unit."""
         return self.solver.planes[0] * self.unit + self.level
 
     def _bounds(self) -> tuple[np.ndarray, np.ndarray]:

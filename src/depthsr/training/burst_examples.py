@@ -18,7 +18,7 @@ from depthsr.sensors.structured_light import StructuredLight
 from depthsr.training.guides import photographed
 
 SIDE = 240
-KIND_SHARES = {"structured-light": 0.58, "active-stereo": 0.06, "tof": 0.1, "phone": 0.06, "point": 0.14, "noisy": 0.06}
+KIND_SHARES = {"structured-light": 0.5, "active-stereo": 0.06, "tof": 0.1, "phone": 0.06, "point": 0.22, "noisy": 0.06}
 SCALES = 5, 5, 5, 5, 4, 4, 4, 3, 2, 6, 1
 
 
@@ -26,7 +26,7 @@ def random_burst(rng: Generator) -> tuple[np.ndarray, Burst]:
     """The truth as the reference frame saw it, with 0 where it is unknown, and the burst."""
     while True:
         scale = int(rng.choice(SCALES))
-        truth, burst = _recorded(rng, scale) if rng.random() < 0.55 else _blurred(rng, 4 if scale > 3 else scale)
+        truth, burst = _recorded(rng, scale) if rng.random() < 0.5 else _blurred(rng, 4 if scale > 3 else scale)
         if rng.random() < 0.25:  # a hole that the other frames can fill
             own = burst.depths[burst.reference]
             own[smooth_noise(rng, own.shape, log_uniform(rng, 3, 20)) > rng.uniform(0.7, 1.5)] = np.nan
@@ -37,6 +37,7 @@ def random_burst(rng: Generator) -> tuple[np.ndarray, Burst]:
 def _recorded(rng: Generator, scale: int) -> tuple[np.ndarray, Burst]:
     view, small = _zoomed_room(rng), (SIDE // scale,) * 2
     count, speed = round(log_uniform(rng, 3, 30 if scale > 2 else 8)), log_uniform(rng, 0.05, 3)
+    speed *= rng.random() > 0.2  # a tripod
     views = hand_held(view, rng, count, turning=speed, stepping=speed * rng.uniform(0, 1))
     device = KINDS[str(rng.choice(list(KIND_SHARES), p=list(KIND_SHARES.values())))].random(rng, view)
     if isinstance(device, StructuredLight):  # more frames cannot show a bias, so the network would guess at one

@@ -19,11 +19,11 @@ from depthsr.training.crops import Targets, pixel_weights
 from depthsr.training.loop import TrainingStage
 from depthsr.training.losses import LossWeights, prediction_loss
 
-STEPS, RATE = 12_000, 2e-3
+STEPS, RATE = 9_000, 2e-3
 BURSTS, NEW_PER_STEP = 260, 0.025
 CROPS, CROP = 10, 80
 # Many samples place an edge well enough for its square error to count, and the single frame wins a tie.
-WEIGHTS = LossWeights(least_error=0.003, square=1.0, flying=1.5, blurred_flying=0.5, normals=0.5, ties=(0, 0.15, 0.02))
+WEIGHTS = LossWeights(least_error=0.003, square=5.0, flying=2.5, blurred_flying=0.6, normals=0.5, ties=(0, 0.15, 0.02))
 
 
 class BurstExample(NamedTuple):
