@@ -25,11 +25,11 @@ def _waves(rng: Generator, shape: tuple[int, ...], length: float, bending: float
 
 def _relief(rng: Generator, shape: tuple[int, ...], scale: int) -> np.ndarray:
     """Folds or bumps that the photo does not show, as a factor of depth. They resemble a sensor's waves."""
-    length = scale * log_uniform(rng, 7, 40)
+    length = scale * log_uniform(rng, 7, 32)
     folds = _waves(rng, shape, length, 2)
-    heights = folds if rng.random() < 0.65 else smooth_noise(rng, folds.shape, length / 2)
+    heights = folds if rng.random() < 0.75 else smooth_noise(rng, folds.shape, length / 2)
     where = (smooth_noise(rng, folds.shape, shape[0] / 3) + 1).clip(0, 1)
-    return np.exp(heights * where * log_uniform(rng, 0.003, 0.05)).astype(np.float32)
+    return np.exp(heights * where * log_uniform(rng, 0.005, 0.09)).astype(np.float32)
 
 
 def _painted(rng: Generator, color: np.ndarray) -> np.ndarray:

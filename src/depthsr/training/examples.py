@@ -40,7 +40,7 @@ RECIPES = {
     "tof": Recipe(0.04, (1, 2, 4, 4), misplaced=0.3),
     "zones": Recipe(0.02, (4,), absent=0.3),
     "lidar": Recipe(0.08, (1,), misplaced=0.5),
-    "point": Recipe(0.22, (1, 1, 1, 2, 2, 4, 4, 4, 4), absent=0.3, misplaced=0.08),
+    "point": Recipe(0.24, (1, 1, 1, 2, 2, 4, 4, 4, 4, 4), absent=0.3, misplaced=0.08),
     "bicubic": Recipe(0.13, (4, 4, 4, 4, 4, 4, 2), absent=0.25, misplaced=0.04),
     "noisy": Recipe(0.12, (4, 4, 4, 4, 4, 4, 2, 1), absent=0.25, misplaced=0.15),
 }
@@ -72,7 +72,7 @@ def examples_of(view: Viewpoint, rng: Generator, kinds: tuple[str, ...] = tuple(
         recipe = RECIPES[kind]
         scale = int(rng.choice(recipe.scales))
         if kind in IDEAL:
-            truth, color = with_details(rng, *_varied(rng, view, kind), scale, 0.5 if kind == "point" else 0.12)
+            truth, color = with_details(rng, *_varied(rng, view, kind), scale, 0.65 if kind == "point" else 0.12)
             depth = _ideal_frame(rng, truth, kind, SIDE // scale)
         else:
             side = int(rng.choice([32, 64, 128])) if kind == "zones" else SIDE
