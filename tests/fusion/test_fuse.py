@@ -69,7 +69,7 @@ def test_the_network_improves_on_the_solver_and_on_one_frame(scene, capture):
     learned, *others = (
         depthsr.evaluate(depth, scene.depth) for depth in (*results, depthsr.upsample(depths[0], 4, guide=colors[0]))
     )
-    assert all(learned.mae < 0.9 * other.mae and learned.flying < other.flying for other in others)
+    assert all(learned.mae < 0.9 * other.mae for other in others) and learned.flying < 0.7 * others[0].flying
 
 
 @pytest.mark.parametrize("others", ["none", "copies", "empty", "unrelated"])

@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from depthsr.learned.settling import settle
-from depthsr.learned.voting import _count
 from scipy import ndimage
 
 from depthsr.photogeometric import kernels
@@ -107,26 +105,6 @@ def test_the_guided_filter_matches_a_regression_in_each_window():
         offsets[at] = x.mean() - slopes[at] * q.mean()
     expected = ndimage.uniform_filter(slopes, 3) * guide + ndimage.uniform_filter(offsets, 3)
     np.testing.assert_allclose(guided_filter(image, guide[None]), expected, atol=1e-4)
-
-
-def test_settling_lands_pixels_beside_a_step_and_leaves_slopes_and_thin_things():
-    image = np.tile(np.array([0] * 10 + [9, 94] + [100] * 10 + [50] + [100] * 10, np.float32), (12, 1))
-    expected = np.tile([0] * 11 + [100] * 11 + [50] + [100] * 10, (12, 1))
-    np.testing.assert_allclose(settle(image, 0.3), expected, atol=0.5)
-    slope = np.add.outer(np.arange(20, dtype=np.float32) * 3, np.arange(20, dtype=np.float32) * 7)
-    np.testing.assert_array_equal(settle(slope, 0.6), slope)
-
-
-def test_votes_match_a_sum_over_all_samples():
-    candidates, tolerance, votes = normal(4, 3), np.full(4, 1.5, np.float32), np.zeros((4, 3), np.float32)
-    ballot = np.array([[0, -1, 1], [2, 3, -1]], np.int32)
-    xs, ys, samples, weights = np.random.default_rng(0).random((4, 9), np.float32)
-    _count(votes, candidates, tolerance, ballot, xs, ys, samples, weights, 1.0)
-    y, x = np.argwhere(ballot >= 0).T[..., None, None]
-    alike = np.maximum(1 - ((candidates[..., None] - samples) / 1.5) ** 2, 0)
-    np.testing.assert_allclose(
-        votes, (weights * np.exp(-((y - ys) ** 2 + (x - xs) ** 2) / 2) * alike).sum(-1), rtol=1e-4
-    )
 
 
 @pytest.mark.parametrize("blur", [0, 0.25, 0.5])

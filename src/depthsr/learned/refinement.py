@@ -20,6 +20,7 @@ from depthsr.photogeometric.reconstruction import Reconstruction
 ENOUGH = 0.15  # samples from other frames per small pixel; with fewer, the reference frame alone decides
 TILE = 768  # smaller than a single frame's, since this network needs more memory
 CLOSE, NEAR = 0.12, 0.3  # small pixels, over which samples are pooled
+SMOOTHED = 1.5  # a ratio of depths: how far the solver's prior may push a thin thing back
 FEW = 0.1  # samples: what a fallback counts for in their mean
 
 
@@ -40,7 +41,8 @@ def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
     result = result * (_sign(reconstruction) * reconstruction.unit) + reconstruction.level
     result = _bounded(result, alone, reconstruction)
     # What the solver lacks too, the other frames have refuted.
-    lost, refuted = (_lost_obstacles(depth, reconstruction.burst) for depth in (result, reconstruction.depth()))
+    lost = _lost_obstacles(result, reconstruction.burst)
+    refuted = _lost_obstacles(reconstruction.depth(), reconstruction.burst, SMOOTHED)
     return np.where(unaided | (lost & ~refuted), alone, result)
 
 
@@ -124,11 +126,11 @@ def _bounded(result: np.ndarray, alone: np.ndarray, reconstruction: Reconstructi
     return result.clip(np.minimum(low, alone), np.maximum(high, alone))
 
 
-def _lost_obstacles(result: np.ndarray, burst: Burst) -> np.ndarray:
+def _lost_obstacles(result: np.ndarray, burst: Burst, slack: float = 1.0) -> np.ndarray:
     """The pixels of the reference's thin obstacles that the result lacks. Only positive values can be obstacles."""
     positive = (np.where(plane > 0, plane, np.float32(np.nan)) for plane in (result, burst.depths[burst.reference]))
     depth, readings = (np.fmax(1 / plane if burst.disparity else plane, 0) for plane in positive)
-    return resize_nearest(lost_in(depth, readings, np.sign(readings)), (len(result), result.shape[1]))
+    return resize_nearest(lost_in(depth / slack, readings, np.sign(readings)), (len(result), result.shape[1]))
 
 
 def _sign(reconstruction: Reconstruction) -> int:
