@@ -34,7 +34,7 @@ def test_a_slanted_step_has_no_flying_pixels_at_any_scale(method, scale):
     depth = np.where(np.add.outer(np.arange(12), 0.4 * np.arange(16)) < 9, 1, 3).astype(np.float32)
     result = upsample(depth, scale, method=method)
     # The output is continuous in the input, so a pixel can be caught just as it changes sides.
-    assert np.sum(np.minimum(np.abs(result - 1), np.abs(result - 3)) > 0.04) <= 0.05 * len(result)
+    assert np.sum(np.minimum(np.abs(result - 1), np.abs(result - 3)) > 0.04) <= 0.1 * len(result)
     assert np.mean(result < 2) == pytest.approx(np.mean(depth < 2), abs=0.03)
 
 

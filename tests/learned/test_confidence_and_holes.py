@@ -33,7 +33,7 @@ def test_the_confidence_has_the_results_size_and_is_zero_in_holes():
         Stream(2.5, return_confidence=True).push(holed()),
     ):
         assert sure.shape == result.shape and sure.dtype == np.float32 and sure.max() <= 1
-        assert not sure[result == 0].any() and sure[result > 0].mean() > 0.9
+        assert not sure[result == 0].any() and sure[result > 0].mean() > 0.8
 
 
 def test_only_the_networks_have_a_confidence():

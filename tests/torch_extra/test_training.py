@@ -87,3 +87,13 @@ def test_the_command_fine_tunes_on_a_folder(run, tmp_path):
     run("train network own --steps 2 -o own.onnx")
     change = np.abs(upsample(DEPTH, 4, method=Learned(tmp_path / "own.onnx")) - upsample(DEPTH, 4)).mean()
     assert 0 < change < 0.02
+
+
+def test_the_command_averages_stages(run, tmp_path):
+    network = weights.load(Learned("fast").path)
+    for name, bias in ("a", 1), ("b", 2):
+        network.stem.bias.data[:] = bias
+        weights.save(network, tmp_path / f"{name}.onnx", {})
+    run("train average a.onnx b.onnx -o mean.onnx")
+    assert (weights.load(tmp_path / "mean.onnx").stem.bias == 1.5).all()
+    assert "different designs" in run(f"train average a.onnx {Learned().path} -o mean.onnx", 1).err

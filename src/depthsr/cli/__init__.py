@@ -31,6 +31,7 @@ _VERBS = {
     "bench": "bench.bench",
     "train dictionary": "train_dictionary.dictionary",
     "train network": "train_network.network",
+    "train average": "train_average.average",
 }
 _REMEDIES = {
     errno.ENOENT: "check the path",

@@ -100,6 +100,16 @@ def training_record(path: Path) -> dict[str, Any]:
     return json.loads(read_current(path, Network.kind)[1][TRAINING_KEY])
 
 
+def average(paths: Sequence[Path], output: Path) -> None:
+    """Write the mean of frame networks that were trained on from one another (Wortsman et al., 2022)."""
+    networks, records = list(map(load, paths)), list(map(training_record, paths))
+    if len({repr(network.design) for network in networks}) > 1:
+        raise ValueError("these networks have different designs; average only stages of one training")
+    states = [network.state_dict() for network in networks]
+    networks[0].load_state_dict({name: torch.stack([state[name] for state in states]).mean(0) for name in states[0]})
+    save(networks[0], output, {**records[-1], "mean_of": records})
+
+
 def as_graph(network: Network) -> Graph:
     """Stand in for the ONNX graph of `network`, on the device that holds it."""
     device = next(network.parameters()).device
