@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from importlib.util import find_spec
+from importlib import import_module
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -35,7 +35,11 @@ class Peer(NamedTuple):
 
 def peers() -> dict[str, Peer]:
     contrib = partial(Peer, install="" if hasattr(cv2, "ximgproc") else CONTRIB)
-    realsense = "" if find_spec("pyrealsense2") else "pip install pyrealsense2"
+    try:
+        import_module("pyrealsense2")
+        realsense = ""
+    except ImportError:
+        realsense = "pip install pyrealsense2, and the system's libusb"
     return {
         "bilinear": Peer(_bilinear),
         "OpenCV bilateral": Peer(_bilateral, ((0.01, 0.03, 0.08), (1.5, 3))),

@@ -85,7 +85,8 @@ def bench(
             claim(part, [f"{part}.md", f"{part}.json"])
         announce_compiling()
         for part in only or possible:
-            report = Report(folder.staging, part, _PARTS[part], study.plan.name)
+            plan = "whole frames" if part == "cameras" else study.plan.name
+            report = Report(folder.staging, part, _PARTS[part], plan)
             with progress_bar(_PARTS[part]) as progress:
                 import_module(f"depthsr.bench.{part.replace('-', '_')}").run(replace(study, progress=progress), report)
             page, files = report.write().name, sorted(path.name for path in folder.staging.iterdir())
