@@ -14,15 +14,15 @@ from depthsr.metrics import BAD, relative_error
 # The error as a share of bilinear's, for "learned" and "fast": what the shipped weights score, and a twentieth more.
 PINS = {
     "stereo": (0.91, 0.94),
-    "active-stereo": (0.89, 0.86),
-    "structured-light": (0.77, 0.85),
-    "phone": (0.56, 0.60),
-    "tof": (0.64, 0.67),
-    "zones": (1.03, 1.05),
-    "lidar": (0.78, 0.89),
-    "point": (0.49, 0.53),
+    "active-stereo": (0.85, 0.86),
+    "structured-light": (0.76, 0.85),
+    "phone": (0.55, 0.60),
+    "tof": (0.62, 0.67),
+    "zones": (1.02, 1.05),
+    "lidar": (0.76, 0.89),
+    "point": (0.48, 0.53),
     "bicubic": (0.47, 0.53),
-    "noisy": (0.45, 0.48),
+    "noisy": (0.44, 0.48),
 }
 METHODS = "learned", "fast"
 shots = cache(lambda: room_shots(3))

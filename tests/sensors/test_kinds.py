@@ -38,7 +38,9 @@ def test_each_sensor_reads_metres_and_follows_its_seed(view, name):
     )
     np.testing.assert_array_equal(first, again)
     assert first.shape == shape and first.dtype == np.float32
-    assert np.nanquantile(np.abs(first / resize_nearest(view.depth, shape) - 1), 0.2) < (0.2 if name == "zones" else 0.05)
+    assert np.nanquantile(np.abs(first / resize_nearest(view.depth, shape) - 1), 0.2) < (
+        0.2 if name == "zones" else 0.05
+    )
 
 
 def test_the_command_knows_each_kind(run):

@@ -8,10 +8,10 @@ from depthsr.core.grid import resize_nearest
 from depthsr.learned import Learned
 from depthsr.learned.burst_inputs import BURST_INPUTS, DEPTHS, DIFFERENCES, FORMAT_1_PLANES, PLANES
 from depthsr.learned.enlarging import enlarge, lost_in
+from depthsr.learned.resampling import EXTREME
 from depthsr.learned.runtime import load_graph
 from depthsr.learned.tiles import ALIGNMENT, run_tiled
 from depthsr.learned.weights_file import FORMAT_VERSION, Graph
-from depthsr.motion.alignment import Burst
 from depthsr.motion.views import pixel_grid, smooth
 from depthsr.photogeometric.imaging import Imaging
 from depthsr.photogeometric.priors import guided_filter
@@ -20,7 +20,6 @@ from depthsr.photogeometric.reconstruction import Reconstruction
 ENOUGH = 0.15  # samples from other frames per small pixel; with fewer, the reference frame alone decides
 TILE = 768  # smaller than a single frame's, since this network needs more memory
 CLOSE, NEAR = 0.12, 0.3  # small pixels, over which samples are pooled
-SMOOTHED = 1.5  # a ratio of depths: how far the solver's prior may push a thin thing back
 FEW = 0.1  # samples: what a fallback counts for in their mean
 
 
@@ -40,10 +39,7 @@ def refine(reconstruction: Reconstruction, graph: Graph) -> np.ndarray:
     (result,) = run_tiled(alone.shape, run, TILE)
     result = result * (_sign(reconstruction) * reconstruction.unit) + reconstruction.level
     result = _bounded(result, alone, reconstruction)
-    # What the solver lacks too, the other frames have refuted.
-    lost = _lost_obstacles(result, reconstruction.burst)
-    refuted = _lost_obstacles(reconstruction.depth(), reconstruction.burst, SMOOTHED)
-    return np.where(unaided | (lost & ~refuted), alone, result)
+    return np.where(unaided | _lost_obstacles(result, reconstruction), alone, result)
 
 
 def enlarge_alone(reconstruction: Reconstruction, network: str = "learned") -> np.ndarray:
@@ -126,11 +122,14 @@ def _bounded(result: np.ndarray, alone: np.ndarray, reconstruction: Reconstructi
     return result.clip(np.minimum(low, alone), np.maximum(high, alone))
 
 
-def _lost_obstacles(result: np.ndarray, burst: Burst, slack: float = 1.0) -> np.ndarray:
-    """The pixels of the reference's thin obstacles that the result lacks. Only positive values can be obstacles."""
-    positive = (np.where(plane > 0, plane, np.float32(np.nan)) for plane in (result, burst.depths[burst.reference]))
-    depth, readings = (np.fmax(1 / plane if burst.disparity else plane, 0) for plane in positive)
-    return resize_nearest(lost_in(depth / slack, readings, np.sign(readings)), (len(result), result.shape[1]))
+def _lost_obstacles(result: np.ndarray, reconstruction: Reconstruction) -> np.ndarray:
+    """The reference's thin obstacles that the result lacks, though the solver found them. They have positive values."""
+    burst = reconstruction.burst
+    planes = result, burst.depths[burst.reference], resize_nearest(reconstruction.depth(), burst.depths.shape[1:])
+    positive = (np.where(plane > 0, plane, np.float32(np.nan)) for plane in planes)
+    depth, readings, solved = (np.fmax(1 / plane if burst.disparity else plane, 0) for plane in positive)
+    found = lost_in(np.full_like(solved, EXTREME), solved, np.sign(solved))  # an empty scene lacks them all
+    return resize_nearest(lost_in(depth, readings, np.sign(readings)) & found, reconstruction.shape)
 
 
 def _sign(reconstruction: Reconstruction) -> int:
