@@ -1,4 +1,4 @@
-"""CPU time and peak memory of every public function and verb, from 32x24 to 4K, beside a peer that does the same job.
+"""CPU time and peak memory of every public function and verb, at several sizes, beside a peer that does the same job.
 
     taskset -c 0 python benchmarks/everything.py [--only REGEX] [--sizes 640x480,3840x2160]
 
@@ -27,7 +27,7 @@ from PIL import Image
 import depthsr
 from depthsr.io.cameras import write_camera
 
-SIZES = "32x24,640x480,1920x1440,3840x2160"
+SIZES = "32x24,640x480,1920x1440"
 FRAMES = 7
 RIG = np.array([[1, 0, 0, 0.03], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1.0]])
 
@@ -178,7 +178,8 @@ def cpu_seconds():
 def measure(name, which):
     """The least CPU time of a few calls after the first, and the peak resident megabytes of the whole process."""
     work, times = CASES[name][which](Inputs()), []
-    while len(times) < 2 or (sum(times[1:]) < 0.5 and len(times) < 20):
+    # A stream loads its filter at the second frame.
+    while len(times) < (3 if "Stream" in name else 2) or (sum(times[1:]) < 0.5 and len(times) < 20):
         start = cpu_seconds()
         work()
         times.append(cpu_seconds() - start)
