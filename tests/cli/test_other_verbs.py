@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -140,3 +142,19 @@ def test_info_says_where_the_unit_and_the_camera_come_from(run):
     assert "unit from     --depth-scale\n" in text and "camera from   --camera\n" in text and "notes.md" in text
     save(Path("table.csv"), "1,2,3\n4,5,6")
     assert "3x2" in run("info table.csv").out and "camera" in run("info scan/camera_intrinsic.json").out
+
+
+def test_ctrl_c_inside_a_callback_from_c_still_stops_the_command():
+    code = """
+import ctypes, signal, time
+from depthsr import cli
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def work(*_, **__):
+    ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
+    for _ in range(1000):
+        time.sleep(0.01)
+cli.build_app = lambda *_: work
+cli.main()
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")

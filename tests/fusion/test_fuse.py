@@ -217,7 +217,9 @@ def test_disparity_is_near_where_it_is_large(capture, scene, method):
     right, wrong = (
         fuse(10 / np.array(depths), colors, 4, reference=0, method=method, disparity=d).depth for d in (True, False)
     )
-    assert np.abs(right / 4 - 10 / scene.depth).mean() < np.abs(wrong - 10 / scene.depth).mean()
+    alone = depthsr.upsample(10 / depths[0], 4, guide=colors[0], disparity=True)
+    error, undeclared, single = (np.abs(each - 10 / scene.depth).mean() for each in (right / 4, wrong, alone / 4))
+    assert error < (single if method == "learned" else undeclared)
 
 
 def test_inputs_are_unchanged_and_threads_agree(capture):

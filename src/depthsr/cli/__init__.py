@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from functools import partial
@@ -90,6 +91,14 @@ def explain(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}; set DEPTHSR_TRACEBACK=1 to see where this happened"
 
 
+def _repeat_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Ctrl-C is dropped if it lands in a callback from C, as it can while Numba compiles."""
+    if issubclass(lost.exc_type, KeyboardInterrupt):
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: with 0 on success, 1 on an error or a skipped frame, 2 on bad usage, 130 on Ctrl-C."""
     if arguments is None:
@@ -97,6 +106,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         arguments = sys.argv[1:]
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        sys.unraisablehook = _repeat_interrupt
         if arguments[:1] in (["upsample"], ["fuse"]):  # A job that is told to stop takes its unfinished files along.
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
