@@ -45,14 +45,13 @@ def simulate(
     """Degrade sharp depth as a sensor would."""
     import numpy as np
 
+    from depthsr import scenes
     from depthsr.batch.ownership import protect
     from depthsr.bursts import record_burst, simulate_burst
     from depthsr.core.depth import restore, to_float
-    from depthsr.core.grid import check_aspect, describe
+    from depthsr.core.grid import check_aspect, describe, shrunk
     from depthsr.io.images import read_color, read_depth, write_color, write_depth
-    from depthsr.scenes import Viewpoint, generate_room, generate_scene
     from depthsr.sensors import Sensor
-    from depthsr.sensors.kinds import KINDS
 
     sampling: Any = kernel
     sensor = Sensor(
@@ -66,8 +65,8 @@ def simulate(
         outliers=outliers,
         missing=missing,
     )
-    if kind is not None and kind not in KINDS:
-        raise ValueError(f"there is no sensor named {kind}; choose from {', '.join(KINDS)}")
+    if kind is not None and kind not in _KINDS:
+        raise ValueError(f"there is no sensor named {kind}; choose from {', '.join(_KINDS)}")
     if kind and sensor != Sensor():
         raise ValueError(
             "--sensor draws its own faults; leave out either it, or the options from --kernel to --missing"
@@ -78,10 +77,10 @@ def simulate(
         raise ValueError(f"{output} is not empty, and its files would mix with the burst; choose a new folder")
     rng, view, units = np.random.default_rng(seed), None, 1000.0
     if truth is None and kind:
-        view = generate_room(rng, _GENERATED_SHAPE)
+        view = scenes.generate_room(rng, _GENERATED_SHAPE)
         depth, photo = restore(np.where(view.depth < 65, view.depth * units, np.nan), np.uint16), view.color
     elif truth is None:
-        scene = generate_scene(rng, _GENERATED_SHAPE)
+        scene = scenes.generate_scene(rng, _GENERATED_SHAPE)
         depth, photo = restore(scene.depth * (2000 / np.median(scene.depth)), np.uint16), scene.color
     else:
         depth = read_depth(truth, key)
@@ -91,10 +90,14 @@ def simulate(
             raise ValueError(f"{truth} has no valid pixel: each is 0, NaN, inf or 65535; check the file")
         if kind and guide is None:
             raise ValueError("--sensor needs the scene's photo, since what a device reads depends on it; add --guide")
-    shape = KINDS[kind or "point"].shape_for((depth.shape[0], depth.shape[1]), scale)
+    large = depth.shape[0], depth.shape[1]
+    shape = shrunk(large, scale or 4)
 
     if kind:
-        view, units = (view, units) if view else Viewpoint.of_frame(to_float(depth), photo)
+        from depthsr.sensors.kinds import KINDS
+
+        shape = KINDS[kind].shape_for(large, scale)
+        view, units = (view, units) if view else scenes.Viewpoint.of_frame(to_float(depth), photo)
         device = KINDS[kind].random(rng, view)
         depths, colors = record_burst(view, device, shape, rng, 1 if single else frames, shake, parallax)
         depths = [each * np.float32(units) for each in depths]

@@ -117,6 +117,11 @@ def resize_bicubic(values: np.ndarray, shape: Shape) -> np.ndarray:
     return np.array(Image.fromarray(values).resize(shape[::-1], Image.Resampling.BICUBIC))
 
 
+def shrunk(shape: Shape, scale: float) -> Shape:
+    """This many times smaller, and at least one pixel."""
+    return max(round(shape[0] / scale), 1), max(round(shape[1] / scale), 1)
+
+
 def resize(image: np.ndarray, shape: Shape, enlarge: int = cv2.INTER_CUBIC) -> np.ndarray:
     """Resample an image without holes: by area to shrink it, by the `enlarge` kernel otherwise."""
     if image.shape[:2] == shape:

@@ -55,8 +55,8 @@ class Photogeometric:
 
     @classmethod
     def for_network(cls) -> "Photogeometric":
-        """What the learned method starts from: harder steps, and no coupling, since the network sees the colour."""
-        return cls(edge=30, coupling=0)
+        """What the learned method starts from: no coupling, since the network sees the colour."""
+        return cls(coupling=0)
 
     @classmethod
     def map_l2(cls) -> "Photogeometric":

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.random import Generator
 
-from depthsr.core.grid import Shape
+from depthsr.core.grid import Shape, shrunk
 from depthsr.scenes.viewpoints import Viewpoint
 from depthsr.sensors.ideal import Ideal
 from depthsr.sensors.lidar import ScanningLidar
@@ -27,8 +27,7 @@ class Kind(NamedTuple):
     scale: float  # how much smaller than its photo its depth usually is
 
     def shape_for(self, photo: Shape, scale: float | None = None) -> Shape:
-        height, width = (max(round(side / (scale or self.scale)), 1) for side in photo)
-        return height, width
+        return shrunk(photo, scale or self.scale)
 
 
 KINDS = {
