@@ -20,6 +20,7 @@ from depthsr.photogeometric.reconstruction import Reconstruction
 ENOUGH = 0.15  # samples from other frames per small pixel; with fewer, the reference frame alone decides
 TILE = 768  # smaller than a single frame's, since this network needs more memory
 CLOSE, NEAR = 0.12, 0.3  # small pixels, over which samples are pooled
+LONG = 5  # readings in a row are no accident, even if the thing had moved on by the next frame
 FEW = 0.1  # samples: what a fallback counts for in their mean
 
 
@@ -123,13 +124,15 @@ def _bounded(result: np.ndarray, alone: np.ndarray, reconstruction: Reconstructi
 
 
 def _lost_obstacles(result: np.ndarray, reconstruction: Reconstruction) -> np.ndarray:
-    """The reference's thin obstacles that the result lacks, though the solver found them. They have positive values."""
+    """The reference's thin obstacles that the result lacks: those that the solver found too, and long ones."""
     burst = reconstruction.burst
     planes = result, burst.depths[burst.reference], resize_nearest(reconstruction.depth(), burst.depths.shape[1:])
     positive = (np.where(plane > 0, plane, np.float32(np.nan)) for plane in planes)
     depth, readings, solved = (np.fmax(1 / plane if burst.disparity else plane, 0) for plane in positive)
     found = lost_in(np.full_like(solved, EXTREME), solved, np.sign(solved))  # an empty scene lacks them all
-    return resize_nearest(lost_in(depth, readings, np.sign(readings)) & found, reconstruction.shape)
+    lost = lost_in(depth, readings, np.sign(readings))
+    long = cv2.boxFilter(lost.view(np.uint8), -1, (LONG, LONG), normalize=False) >= LONG
+    return resize_nearest(lost & (found | long), reconstruction.shape)
 
 
 def _sign(reconstruction: Reconstruction) -> int:
