@@ -11,6 +11,12 @@ def disc(radius: float) -> np.ndarray:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)
 
 
+def fattened(depth: np.ndarray, radius: float) -> np.ndarray:
+    """Near things grow over what is behind them. A slope stays where it is."""
+    nearest, farthest = cv2.erode(depth, disc(radius)), cv2.dilate(depth, disc(radius))
+    return np.where(depth - nearest > 2 * (farthest - depth) + 0.005 * depth, nearest, depth)
+
+
 def warp(image: np.ndarray, rng: Generator, grain: float, size: float, kernel: int = cv2.INTER_NEAREST) -> np.ndarray:
     """Bend outlines in waves that are `grain` pixels long and `size` pixels high."""
     down, right = (smooth_noise(rng, image.shape[:2], grain) * np.float32(size) for _ in range(2))

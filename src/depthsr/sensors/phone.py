@@ -9,7 +9,7 @@ from numpy.random import Generator
 from depthsr.core.grid import Shape, resize
 from depthsr.core.randomness import log_uniform, smooth_noise
 from depthsr.scenes.viewpoints import Viewpoint
-from depthsr.sensors.optics import disc, warp
+from depthsr.sensors.optics import fattened, warp
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Phone:
         scale = view.camera.width / shape[1]
         in_range = np.minimum(view.depth, 4 * np.median(view.depth[::4, ::4]))
         seen = warp(
-            cv2.erode(in_range, disc(self.fattening * scale)), rng, log_uniform(rng, 2, 12) * scale, self.wander * scale
+            fattened(in_range, self.fattening * scale), rng, log_uniform(rng, 2, 12) * scale, self.wander * scale
         )
         depth = resize(cv2.GaussianBlur(seen, (0, 0), self.blur * scale), shape)
         vague = cv2.GaussianBlur(cv2.medianBlur(depth, 5), (0, 0), rng.uniform(1, 2.5))

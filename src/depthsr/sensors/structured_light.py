@@ -9,7 +9,7 @@ from numpy.random import Generator
 from depthsr.core.grid import Shape, resize_nearest
 from depthsr.core.randomness import log_uniform, smooth_noise
 from depthsr.scenes.viewpoints import Viewpoint
-from depthsr.sensors.optics import disc, reflectance, step_height, warp
+from depthsr.sensors.optics import disc, fattened, reflectance, step_height, warp
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,7 @@ class StructuredLight:
 
     def capture(self, view: Viewpoint, shape: Shape, rng: Generator) -> np.ndarray:
         fixed, size = np.random.default_rng(self.seed), view.camera.shape
-        seen = cv2.erode(
-            view.depth if self.window == 1 else cv2.medianBlur(view.depth, self.window), disc(self.fattening)
-        )
+        seen = fattened(view.depth if self.window == 1 else cv2.medianBlur(view.depth, self.window), self.fattening)
         seen = warp(seen, rng, 1.5 * self.grain**0.5, self.ragged)
         error = 0.8 * smooth_noise(rng, size, self.grain) + 0.6 * smooth_noise(fixed, size, 2 * self.grain)
         levels = 1 / (seen * self.level) + self.noise * error + self.stripes * smooth_noise(fixed, (1, size[1]), 3)

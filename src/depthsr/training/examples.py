@@ -33,7 +33,7 @@ class Recipe:
 
 
 RECIPES = {
-    "stereo": Recipe(0.27, (1, 1, 1, 1, 2, 2, 2, 4), absent=0.06, misplaced=0.03),
+    "stereo": Recipe(0.34, (1, 1, 1, 1, 1, 2, 2, 2, 4), absent=0.06, misplaced=0.03),
     "active-stereo": Recipe(0.08, (1, 1, 1, 2, 2, 4), misplaced=0.35),
     "structured-light": Recipe(0.1, (1, 1, 1, 2, 4, 4, 4), misplaced=0.45),
     "phone": Recipe(0.07, (4, 4, 4, 4, 4, 2, 1), misplaced=0.05),

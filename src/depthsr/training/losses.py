@@ -21,9 +21,9 @@ class LossWeights:
     least_error: float = 0.002  # a crop that interpolation gets nearly right must not drown the rest
     logarithm: float = 0.1  # of the error, so that small ones count too
     square: float = 0.3  # only for blurred readings; from points, it would reward mid-air
-    flying: float = 2.0
+    flying: float = 3.0
     far_flying: float = 0.3  # the logarithm of the way to a true surface, which still has a slope in mid-air
-    blurred_flying: float = 0.15  # the share of those two that counts for blurred readings
+    blurred_flying: float = 0.1  # the share of those two that counts for blurred readings
     own_side: float = 0.5  # what each layer pays for its side of a step, picked or not
     normals: float = 1.5
     calibration: float = 0.3
