@@ -10,7 +10,7 @@ from depthsr.learned.resampling import EXTREME, Array
 
 THIN = 5  # readings: the network keeps anything this wide by itself
 APART = 1.1  # the ratio of depths past which two surfaces are apart
-STANDING_OUT = 2.5  # times what any reading nearby lies behind the result, since noise and ringing go both ways
+STANDING_OUT = 2.5  # times the deepest dent nearby, since noise and ringing go both ways
 CONNECTED = 2.5 / 9  # of a 3×3 window: a reading and two neighbours
 DOUBT = 0.5  # the most confidence in a pixel on which the network and the sensor disagree
 
@@ -23,8 +23,7 @@ def lost_obstacles(
     `dilate` takes a map's maximum over a square of side `THIN`, and `mean` gives a boolean map's over 3×3.
     """
     depth = readings + (weights < DOUBT) * (readings + EXTREME)
-    limit, excess = depth * APART, readings - nearest
-    behind = -dilate(-dilate(depth))
+    limit, behind, before = depth * APART, -dilate(-dilate(depth)), dilate(-dilate(-depth))
     height = behind - depth
     thin = (behind > limit) & (height + height > dilate(height))  # noise beside a wild reading is no part of it
-    return thin & (mean(thin) > CONNECTED) & (nearest > limit) & (excess < -STANDING_OUT * dilate(excess))
+    return thin & (mean(thin) > CONNECTED) & (nearest > limit) & (height > STANDING_OUT * dilate(readings - before))

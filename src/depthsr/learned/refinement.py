@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from depthsr.core.depth import fill_nearest
 from depthsr.core.grid import resize_nearest
@@ -20,7 +21,8 @@ from depthsr.photogeometric.reconstruction import Reconstruction
 ENOUGH = 0.15  # samples from other frames per small pixel; with fewer, the reference frame alone decides
 TILE = 768  # smaller than a single frame's, since this network needs more memory
 CLOSE, NEAR = 0.12, 0.3  # small pixels, over which samples are pooled
-LONG = 5  # readings in a row are no accident, even if the thing had moved on by the next frame
+LONG = 5  # like readings in a row are no accident, even if the thing had moved on by the next frame
+SAME_THING = 0.1  # of the depth
 FEW = 0.1  # samples: what a fallback counts for in their mean
 
 
@@ -131,8 +133,10 @@ def _lost_obstacles(result: np.ndarray, reconstruction: Reconstruction) -> np.nd
     depth, readings, solved = (np.fmax(1 / plane if burst.disparity else plane, 0) for plane in positive)
     found = lost_in(np.full_like(solved, EXTREME), solved, np.sign(solved))  # an empty scene lacks them all
     lost = lost_in(depth, readings, np.sign(readings))
-    long = cv2.boxFilter(lost.view(np.uint8), -1, (LONG, LONG), normalize=False) >= LONG
-    return resize_nearest(lost & (found | long), reconstruction.shape)
+    rows, columns = np.nonzero(lost & ~found)
+    around = sliding_window_view(np.pad(readings, LONG // 2, "reflect"), (LONG, LONG))[rows, columns]
+    lost[rows, columns] = np.isclose(around, readings[rows, columns, None, None], SAME_THING, 0).sum((1, 2)) >= LONG
+    return resize_nearest(lost, reconstruction.shape)
 
 
 def _sign(reconstruction: Reconstruction) -> int:
