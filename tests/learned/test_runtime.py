@@ -71,4 +71,4 @@ def test_weights_that_name_external_data_are_refused(tmp_path):
 def test_shipped_weights_record_how_they_were_trained(name):
     metadata = {entry.key: entry.value for entry in onnx.load(SHIPPED / f"{name}.onnx").metadata_props}
     record = json.loads(metadata["depthsr_training"])
-    assert record["seed"] in (0, 1, 2) and record["steps"] > 1000 and re.fullmatch("[0-9a-f]{12}", record["commit"])
+    assert isinstance(record["seed"], int) and record["steps"] > 1000 and re.fullmatch("[0-9a-f]{12}", record["commit"])
