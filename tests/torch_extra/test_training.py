@@ -1,5 +1,5 @@
 from dataclasses import replace
-from functools import partial
+from operator import methodcaller
 
 import numpy as np
 import pytest
@@ -53,19 +53,11 @@ def test_a_stopped_run_resumes_to_the_same_weights(crops, tmp_path, monkeypatch)
     torch.testing.assert_close(parts, whole, rtol=0, atol=0)
 
 
-def numbers(rng):
-    return list(rng.random(3))
-
-
-def one_number(pool, step, rng):
-    return [torch.tensor(pool.draw(step, rng))]
-
-
 def test_workers_give_the_same_batches_after_a_stop():
     def drawn(first):
         supply = Supply(workers=2)
-        make = partial(one_number, SlidingPool(numbers, supply, 4, 0.5))
-        return [batch[0].item() for batch in batches(make, supply, range(first, 20))]
+        make = SlidingPool(methodcaller("random", 3), supply, 4, 0.5).draw
+        return [float(batch) for batch in batches(make, supply, range(first, 20))]
 
     whole = drawn(0)
     assert drawn(7) == whole[7:] and len(set(whole)) > 12

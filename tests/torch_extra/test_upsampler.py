@@ -69,23 +69,12 @@ def test_a_tiny_map_and_bad_batches():
     assert pair[0].isfinite().all() and pair[1].isnan().all()
 
 
-def test_it_passes_torch_export():
-    depths, colors = batch((24, 32), (96, 128))
-    given, upsampler = (
-        (torch.from_numpy(depths)[:, None], torch.from_numpy(colors).permute(0, 3, 1, 2)),
-        Upsampler("fast"),
-    )
-    exported = torch.export.export(upsampler, given, {"fill_holes": True}).module()
-    other = [tensor.flip(3) for tensor in given]
-    torch.testing.assert_close(exported(*other, fill_holes=True), upsampler(*other, fill_holes=True))
-
-
 def test_cells_are_the_inverse_of_pixel_shuffle():
     images = torch.arange(2 * 8 * 12 * 3.0).reshape(2, 8, 12, 3)
     assert torch.equal(torch.pixel_shuffle(pixel_unshuffle(images), 4), images.permute(0, 3, 1, 2))
 
 
-def test_an_exported_program_takes_other_sizes():
+def test_it_passes_torch_export_for_any_size():
     upsampler, sizes = Upsampler("fast"), {2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO}
     first, second = ((torch.rand(2, 1, n, 32) + 1, torch.rand(2, 3, 4 * n, 128)) for n in (24, 40))
     exported = torch.export.export(upsampler, first, dynamic_shapes=(sizes, sizes)).module()

@@ -62,6 +62,7 @@ def batches(make: MakeBatch, supply: Supply, steps: range) -> Iterator[list[Tens
         batch_size=None,
         sampler=steps,
         num_workers=supply.workers,
+        multiprocessing_context="spawn" if supply.workers else None,  # a fork would wait for OpenCV's lost threads
         worker_init_fn=_use_one_thread,
         prefetch_factor=6 if supply.workers else None,  # a new scene holds a worker up for many steps
     )
