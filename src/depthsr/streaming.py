@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from depthsr._support.memory import keep_freed_memory
-from depthsr._support.threads import side_by_side
 from depthsr.core.camera import Camera, fit_camera
 from depthsr.core.color import to_rgb8
 from depthsr.core.depth import as_depth
@@ -97,28 +96,19 @@ class Stream:
     def _advance(self, inputs: Inputs, pose: np.ndarray | None) -> "History":
         from depthsr.motion.temporal import History, steady  # it brings Numba, which is slow to load
 
-        missing = np.isnan(inputs.values)
+        missing, shape = np.isnan(inputs.values), inputs.values.shape
         holes = unfilled(missing, self.fill_holes, self.max_hole)
-        given = inputs, self.method, holes, self.disparity, self.device, self.return_confidence
-        # Much of the network runs on one thread, which leaves a core for the motion.
-        (large, sure), (grey, frame, change) = side_by_side(
-            lambda: enlarge_frame(*given), lambda: self._follow(inputs, pose)
-        )
-        sure = np.empty((0, 0), np.float32) if sure is None else sure
-        history = History(np.ascontiguousarray(large), np.ascontiguousarray(sure), np.ones_like(large), grey)
-        if self._past and change:
-            history = steady(history, self._past.history, change, ~missing, self.disparity)
-        self._past = _Past(frame, history, pose) if frame else None
-        return history
-
-    def _follow(self, inputs: Inputs, pose: np.ndarray | None) -> tuple[np.ndarray, Reference | None, Change | None]:
-        """The frame's grey photo and its overview, and what changed since the last one."""
+        large, sure = enlarge_frame(inputs, self.method, holes, self.disparity, self.device, self.return_confidence)
         grey = np.empty((0, 0), np.uint8)
         if inputs.guide is not None:
-            grey = resize(cv2.cvtColor(to_rgb8(inputs.guide), cv2.COLOR_RGB2GRAY), inputs.values.shape)
-        if (view := self._overview(inputs.values, grey)) is None:
-            return grey, None, None
-        return grey, Reference(view), self._change(view, self._past, pose, inputs.dtype) if self._past else None
+            grey = resize(cv2.cvtColor(to_rgb8(inputs.guide), cv2.COLOR_RGB2GRAY), shape)
+        sure = np.empty((0, 0), np.float32) if sure is None else sure
+        history = History(np.ascontiguousarray(large), np.ascontiguousarray(sure), np.ones_like(large), grey)
+        view = self._overview(inputs.values, grey)
+        if self._past and view and (change := self._change(view, self._past, pose, inputs.dtype)):
+            history = steady(history, self._past.history, change, ~missing, self.disparity)
+        self._past = _Past(Reference(view), history, pose) if view else None
+        return history
 
     def _overview(self, values: np.ndarray, grey: np.ndarray) -> View | None:
         step = max(round((values.size / MOTION_PIXELS) ** 0.5), 1)

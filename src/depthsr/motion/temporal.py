@@ -37,7 +37,7 @@ def steady(now: History, past: History, change: Change, measured: np.ndarray, di
         planes = result.depth, tuple(now), tuple(past), measured
         _filter(*planes, motion, cells, readings, reach, -1 if disparity else 1, start, stop)
 
-    in_blocks(rows, shape[0], max(1, 2**17 // shape[1]))
+    in_blocks(rows, shape[0], max(1, 2**20 // shape[1]))
     return result
 
 
