@@ -1,5 +1,6 @@
 """depthsr ros"""
 
+import signal
 from typing import Annotated
 
 from typer import Context, Option
@@ -43,4 +44,6 @@ def ros(
         min_confidence=min_confidence,
     )
     motion = read_extrinsics(extrinsics) if extrinsics else None
+    # ROS stops the node between two frames. A KeyboardInterrupt could land inside a library that is loading.
+    signal.signal(signal.SIGINT, lambda *_: None)
     spin(job, Settings(topic, color_topic, output_topic, depth_scale, motion), context.args)
