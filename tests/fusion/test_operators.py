@@ -112,3 +112,10 @@ def test_blur_is_read_off_the_frames(blur):
     rng = np.random.default_rng(0)
     frame = Sensor("point", blur, noise=0.002).capture(generate_scene(rng).depth, (96, 96), rng)
     assert estimate_blur(frame[None], 0.002) == pytest.approx(blur, abs=0.07)
+
+
+def test_the_stairs_of_a_quantised_slope_are_not_taken_for_blur():
+    columns = np.arange(96) + np.random.default_rng(0).normal(0, 0.5, (64, 96))
+    frame = 2000 + 10 * np.rint(columns)
+    frame[:16, 80:] += 3000
+    assert estimate_blur(frame[None].astype(np.float32), 2) < 0.05

@@ -85,16 +85,20 @@ def gaussian_taps(sigma: float) -> np.ndarray:
 
 def estimate_blur(frames: np.ndarray, noise: float) -> float:
     """The sensor's point spread in small pixels, from how often a step in depth has a pixel part of the way down."""
-    shares = []
+    steps = []
     for planes in (frames, frames.swapaxes(1, 2)):
         rises = np.diff(planes)
         far_left, left, middle, right, far_right = (rises[..., n : max(rises.shape[2] - 4 + n, 0)] for n in range(5))
         total = left + middle + right
         lone = (np.abs(middle) >= np.maximum(np.abs(left), np.abs(right))) & (np.abs(total) > 10 * noise)
         lone &= np.abs(far_left) + np.abs(far_right) < 0.3 * np.abs(total)
-        shares.append(middle[lone] / total[lone])
-    share = np.concatenate(shares)
-    if share.size == 0:
+        steps.append([middle[lone] / total[lone], np.abs(total[lone])])
+    shares, heights = np.concatenate(steps, 1)
+    if shares.size == 0:
         return 0.3
+    # Steps count by their height, since the stairs of a quantised slope look like many low, blurred ones.
+    order = np.argsort(shares)
+    below = np.cumsum(heights[order], dtype=float)
+    median = shares[order[np.searchsorted(below, below[-1] / 2)]]
     # The median share of a step that its steepest part takes, as measured on generated scenes.
-    return float(np.interp(np.median(share), [0.49, 0.57, 0.62, 0.73, 0.85, 0.96], [0.7, 0.5, 0.4, 0.25, 0.15, 0.0]))
+    return float(np.interp(median, [0.49, 0.57, 0.62, 0.73, 0.85, 0.96], [0.7, 0.5, 0.4, 0.25, 0.15, 0.0]))
