@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from depthsr._support.extras import require
-from depthsr._support.threads import thread_count
+from depthsr._support.threads import thread_count, threads_per_worker
 from depthsr.batch.jobs import Job
 from depthsr.cli.terminal import announce_compiling, note
 
@@ -38,18 +38,14 @@ def executor_for(job: Job, tasks: int, workers: int | None, scheduler: str | Non
         yield None
         return
     # Whole frames on one thread each scale better than the threads within a frame.
-    threads = max(thread_count() // count, 1)
     pool = _Pool(count, job.compiles)
-    before = dict(os.environ)
-    os.environ["OMP_NUM_THREADS"] = str(threads)  # NumPy reads it on import, ahead of any initialiser.
     try:
-        yield pool
+        with threads_per_worker(max(thread_count() // count, 1)):
+            yield pool
     except BrokenProcessPool:
         raise OSError("a worker was killed, perhaps for memory; run again to resume, with fewer --workers") from None
     finally:
         pool.shutdown(cancel_futures=True)
-        os.environ.clear()
-        os.environ.update(before)
 
 
 class _Pool(ProcessPoolExecutor):

@@ -1,6 +1,5 @@
 """Where batches come from: a window of examples that slides as training goes on, in this process or in workers."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -10,7 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from depthsr._support.threads import limit_opencv
+from depthsr._support.threads import limit_opencv, threads_per_worker
 
 Item = TypeVar("Item")
 MakeBatch = Callable[[int, Generator], list[Tensor]]  # for this step
@@ -63,12 +62,12 @@ def batches(make: MakeBatch, supply: Supply, steps: range) -> Iterator[list[Tens
         sampler=steps,
         num_workers=supply.workers,
         multiprocessing_context="spawn" if supply.workers else None,  # a fork would wait for OpenCV's lost threads
-        worker_init_fn=_use_one_thread,
+        worker_init_fn=_start_worker,
         prefetch_factor=6 if supply.workers else None,  # a new scene holds a worker up for many steps
     )
-    return iter(loader)
+    with threads_per_worker(1):
+        return iter(loader)
 
 
-def _use_one_thread(worker: int) -> None:
-    os.environ["OMP_NUM_THREADS"] = "1"
+def _start_worker(worker: int) -> None:
     limit_opencv()
