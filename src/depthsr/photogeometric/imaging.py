@@ -1,6 +1,6 @@
 """How frames come from the large image: blur it once, then sample it where each frame's pixels fell."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -26,13 +26,16 @@ class Imaging:
         self.xs, self.ys = ((self.pick(positions[:, axis]) + 0.5) * self.scales[axis] - 0.5 for axis in (0, 1))
         self.spread = blur * self.scales[0]  # in large pixels
         self.taps = [gaussian_taps(blur * scale) for scale in self.scales]
+        self.sharp = all(len(taps) == 1 for taps in self.taps)
 
     def pick(self, frames: np.ndarray) -> np.ndarray:
         """The used samples of an array (frames, height, width), in this operator's order."""
         return frames.swapaxes(0, 1)[self._used]
 
     def blur(self, image: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """Its own adjoint, since the taps and the mirrored border are symmetric."""
+        """Its own adjoint, since the taps and the mirrored border are symmetric. With no blur, it is `image` itself."""
+        if self.sharp:
+            return image
         return cv2.sepFilter2D(image, -1, self.taps[0], self.taps[1], dst=out, borderType=cv2.BORDER_REFLECT)
 
     def forward(self, image: np.ndarray) -> np.ndarray:
@@ -64,9 +67,24 @@ class Normal:
         self.stencil_weights = kernels.sample_stencil_weights(weights, imaging.xs, imaging.ys, *imaging.shape)
 
     def apply(self, image: np.ndarray, out: np.ndarray, scratch: np.ndarray) -> None:
-        scratch.fill(0)
-        kernels.add_stencil(scratch, self.imaging.blur(image, out), self.mass, self.stencil_weights)
-        self.imaging.blur(scratch, out)
+        summed = out if self.imaging.sharp else scratch
+        summed.fill(0)
+        kernels.add_stencil(summed, self.imaging.blur(image, out), self.mass, self.stencil_weights)
+        self.imaging.blur(summed, out)
+
+    def plus(self, mass: np.ndarray, stencil_weights: np.ndarray) -> Callable[..., None]:
+        """`apply`, for the sum of this operator and a stencil. With no blur between them, the two are one stencil."""
+        if sharp := self.imaging.sharp:
+            mass, stencil_weights = mass + self.mass, stencil_weights + self.stencil_weights
+
+        def apply(image: np.ndarray, out: np.ndarray, scratch: np.ndarray) -> None:
+            if sharp:
+                out.fill(0)
+            else:
+                self.apply(image, out, scratch)
+            kernels.add_stencil(out, image, mass, stencil_weights)
+
+        return apply
 
 
 def pooled(imaging: Imaging, samples: np.ndarray, trust: np.ndarray, fallback: Sequence[np.ndarray]) -> np.ndarray:

@@ -91,9 +91,9 @@ class Solver:
             np.multiply(tie, start[channel] if anchor is None else anchor, out=residual)
             residual += np.subtract(pulls[channel], applied, out=applied)
             np.multiply(residual, scaling, out=direction)
+            apply = data.plus(tie, stencil_weights)
             for _ in range(iterations):
-                data.apply(direction, applied, scratch)
-                kernels.add_stencil(applied, direction, tie, stencil_weights)
+                apply(direction, applied, scratch)
                 kernels.pcg_step(plane.ravel(), residual.ravel(), direction.ravel(), applied.ravel(), scaling.ravel())
 
         for _ in range(PASSES):
