@@ -8,6 +8,8 @@ from collections.abc import Callable
 
 from depthsr.learned.resampling import EXTREME, Array
 
+Filter = Callable[[Array], Array]
+
 THIN = 5  # readings: the network keeps anything this wide by itself
 APART = 1.1  # the ratio of depths past which two surfaces are apart
 STANDING_OUT = 2.5  # times the deepest dent nearby, since noise and ringing go both ways
@@ -16,14 +18,14 @@ DOUBT = 0.5  # the most confidence in a pixel on which the network and the senso
 
 
 def lost_obstacles(
-    readings: Array, weights: Array, nearest: Array, dilate: Callable[[Array], Array], mean: Callable[[Array], Array]
+    readings: Array, weights: Array, nearest: Array, erode: Filter, dilate: Filter, mean: Filter
 ) -> Array:
     """Which of the `readings`, where 0 is missing, are obstacles that the `nearest` result in their footprint lacks.
 
-    `dilate` takes a map's maximum over a square of side `THIN`, and `mean` gives a boolean map's over 3×3.
+    `erode` and `dilate` work on a square of side `THIN`, and `mean` gives a boolean map's over 3×3.
     """
     depth = readings + (weights < DOUBT) * (readings + EXTREME)
-    limit, behind, before = depth * APART, -dilate(-dilate(depth)), dilate(-dilate(-depth))
+    limit, behind, before = depth * APART, erode(dilate(depth)), dilate(erode(depth))
     height = behind - depth
     thin = (behind > limit) & (height + height > dilate(height))  # noise beside a wild reading is no part of it
     return thin & (mean(thin) > CONNECTED) & (nearest > limit) & (height > STANDING_OUT * dilate(readings - before))

@@ -1,7 +1,8 @@
 """Images as cells: each 4×4 block of pixels is 16 channels of an image a quarter as wide.
 
 The networks work on this layout throughout, since it makes one value per cell cheap to spread over its pixels. These
-helpers keep to what ONNX Runtime does quickly; its Where, Softmax, Log and SpaceToDepth are ten times slower.
+helpers keep to what ONNX Runtime does quickly; its Where, Softmax, Log and SpaceToDepth are ten times slower, and
+its ReduceSum and DepthToSpace three times.
 """
 
 from collections.abc import Sequence
@@ -23,12 +24,31 @@ def pixel_unshuffle(images: Tensor) -> Tensor:
     return blocks.reshape(count, channels * PIXELS, height // CELL, width // CELL)
 
 
+def pixel_shuffle(cells: Tensor) -> Tensor:
+    """(N, 16, h, w) to (N, 1, 4h, 4w), by the reverse of those transposes."""
+    count, _, height, width = cells.shape
+    lines = cells.reshape(count, PIXELS, height, width).transpose(1, 2).reshape(-1, CELL, width).transpose(1, 2)
+    return lines.reshape(count, 1, height * CELL, width * CELL)
+
+
+def mix(weights: Tensor, cells: Tensor) -> Tensor:
+    """A matrix times each cell's channels. Depth passes through it, so it is never done in half precision."""
+    with torch.autocast(cells.device.type, enabled=False):
+        return (weights @ cells.reshape(*cells.shape[:2], -1)).reshape(cells.shape[0], -1, *cells.shape[2:])
+
+
+def pointwise(cells: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """A 1×1 convolution. Done in two dimensions, ONNX Runtime would copy it into a layout of its own and back."""
+    flat = F.conv1d(cells.reshape(*cells.shape[:2], -1), weight[..., 0], bias)
+    return flat.reshape(cells.shape[0], -1, *cells.shape[2:])
+
+
 def dot(first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
     return reduce(torch.add, map(torch.mul, first, second))
 
 
 def total(cells: Tensor) -> Tensor:
-    return cells.sum(1, keepdim=True)
+    return mix(torch.ones(1, int(cells.shape[1]), device=cells.device), cells)
 
 
 def dilate(cells: Tensor, window: int) -> Tensor:
@@ -49,14 +69,15 @@ def neighbours(cells: Tensor, dilation: int = 1) -> Tensor:
     """One channel to nine: each cell's 3×3 neighbourhood, by rows."""
     padded, reach = F.pad(cells, [dilation] * 4, "replicate"), 2 * dilation
     spans = [slice(start, start - reach or None) for start in (0, dilation, reach)]
-    return torch.cat([padded[:, :, rows, columns] for rows in spans for columns in spans], 1)
+    across = torch.cat([padded[..., columns] for columns in spans], 1)
+    return torch.cat([across[:, :, rows] for rows in spans], 1)
 
 
 def bilinear(around: Tensor) -> Tensor:
     """From `neighbours` to the 16 pixels of each cell."""
     offsets = (torch.arange(CELL, device=around.device)[:, None] + 0.5) / CELL - 0.5
     weights = (1 - (offsets - torch.arange(-1, 2, device=around.device)).abs()).clamp(min=0)
-    return F.conv2d(around, (weights[:, None, :, None] * weights[:, None]).reshape(PIXELS, 9, 1, 1)).float()
+    return mix((weights[:, None, :, None] * weights[:, None]).reshape(PIXELS, 9), around)
 
 
 def relative(values: Tensor, reference: Tensor) -> Tensor:

@@ -78,7 +78,7 @@ def describe(inputs: Inputs, windows: tuple[int, ...], detailed: bool) -> tuple[
     readings = valid / (inputs.depth + missing)
     count = total(valid)
     seen = count.clamp(max=1)
-    channels = inputs.guide.float().split(PIXELS, 1)
+    channels = tuple(channel.float() for channel in inputs.guide.split(PIXELS, 1))
     tones = [total(channel) / PIXELS for channel in channels]
     tone, brightness = torch.cat(tones, 1), (tones[0] + tones[1] + tones[2]) / 3
     guesses = guess(total(readings) / count.clamp(min=1), seen, brightness)

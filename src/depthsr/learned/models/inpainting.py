@@ -49,6 +49,11 @@ def _nearest_along(axis: int, values: Tensor, valid: Tensor, brightness: Tensor)
     # The valid cells of each line, packed from index 1 on.
     room = torch.zeros_like(valid.narrow(axis, 0, 1))
     empty, slots = torch.cat([torch.zeros_like(valid), room, room], axis), (rank * valid).long()
-    tables = [empty.scatter(axis, slots, part * valid) for part in (values, position, brightness)]
-    ends = [[table.gather(axis, index.long()) for table in tables] for index in (rank, rank + 1 - valid)]
-    return [(value, (at - position).abs(), shade) for value, at, shade in ends]
+    table = empty.scatter(axis, slots, position * valid)
+    ends = []
+    for index in rank, rank + 1 - valid:
+        at = table.gather(axis, index.long())
+        found, source = at.clamp(max=1), (at - 1).clamp(min=0).long()
+        value, shade = (part.gather(axis, source) * found for part in (values, brightness))
+        ends.append((value, (at - position).abs(), shade))
+    return ends

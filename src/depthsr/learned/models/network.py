@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from depthsr.learned.models.cells import CELL, PIXELS, bilinear, dilate, dot, erode, neighbours, squash, total
+from depthsr.learned.models.cells import PIXELS, bilinear, dilate, dot, erode, neighbours, pixel_shuffle, squash, total
 from depthsr.learned.models.features import RESOLUTION, STEP, Anchors, Inputs, describe, feature_count, sample
 from depthsr.learned.models.picks import Prediction, pick
 from depthsr.learned.models.unet import Readout, Residual, UNet
@@ -124,7 +123,7 @@ class Network(nn.Module):
         result = 1 / torch.minimum(torch.maximum(pick(prediction), low), high)
         height, width = guide.shape[1:3]
         assert prediction.confidence is not None
-        result, sure = (F.pixel_shuffle(cells, CELL) for cells in (result, prediction.confidence.sigmoid()))
+        result, sure = (pixel_shuffle(cells) for cells in (result, prediction.confidence.sigmoid()))
         return result[:, :, :height, :width], sure[:, :, :height, :width]
 
 
@@ -150,4 +149,4 @@ def _enlarge(values: Tensor, stop: Tensor) -> Tensor:
     """Bilinear between cells, except across a step that is well over `stop`."""
     steps = (neighbours(values) / values - 1).clamp(max=LARGEST_RATIO)
     away = (steps / stop).clamp(-100, 100).square()
-    return values * (1 + bilinear(steps / (1 + away * away)))
+    return bilinear(values + values * steps / (1 + away * away))

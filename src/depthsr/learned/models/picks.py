@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import torch.nn.functional as F
 from torch import Tensor
 
 HARDNESS = 30.0  # a choice is complete once its logit is 0.5 / HARDNESS from zero
@@ -19,6 +20,6 @@ def pick(prediction: Prediction) -> Tensor:
     """The best candidate. A narrow ramp, in place of a threshold, keeps the output continuous."""
     best, *others = prediction.candidates
     for candidate, logit in zip(others, prediction.logits, strict=True):
-        share = (logit * HARDNESS + 0.5).clamp(0, 1)
+        share = F.hardsigmoid(logit * (6 * HARDNESS))
         best = best * (1 - share) + candidate * share
     return best

@@ -38,7 +38,8 @@ def finish(
     height, width = readings.shape[2:]
     scale, widen = estimate.shape[2] // height, partial(F.max_pool2d, kernel_size=THIN, stride=1, padding=THIN // 2)
     blocks = estimate.reshape(-1, 1, height, scale, width, scale)
-    lost = lost_obstacles(readings, weights, blocks.amin((3, 5)), widen, lambda x: F.avg_pool2d(x.float(), 3, 1, 1))
+    filters = (lambda x: -widen(-x)), widen, lambda x: F.avg_pool2d(x.float(), 3, 1, 1)
+    lost = lost_obstacles(readings, weights, blocks.amin((3, 5)), *filters)
     lost = lost[:, :, :, None, :, None].expand_as(blocks)
     estimate = torch.where(lost, readings[:, :, :, None, :, None], blocks).reshape_as(estimate)
     resized = (size[0] != estimate.shape[2]) | (size[1] != estimate.shape[3])

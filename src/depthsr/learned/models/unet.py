@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from depthsr.learned.models.cells import pointwise
+
 
 class Residual(nn.Module):
     """A gate stands in for ReLU, since what colour says about depth is a product of the two."""
@@ -46,12 +48,11 @@ class UNet(nn.Module):
                 nn.Conv2d(widths[0], widths[1], 3, stride=2, padding=1),
                 UNet(widths[1:], blocks[1:], widths[1]),
                 nn.Conv2d(widths[1], widths[0], 1),
-                nn.Upsample(scale_factor=2),
             )
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.before(x)
-        return self.after(self.context(x) if self.context else x + self.coarser(x)[:, :, : x.shape[2], : x.shape[3]])
+        return self.after(self.context(x) if self.context else x + F.interpolate(self.coarser(x), x.shape[2:]))
 
 
 class Readout(nn.ModuleList):
@@ -66,4 +67,4 @@ class Readout(nn.ModuleList):
     def forward(self, hidden: Tensor) -> list[Tensor]:
         hidden = hidden.contiguous()  # what follows is elementwise, and vectorises along rows
         groups = ([parameter * self.gain for parameter in layer.parameters()] for layer in self)
-        return [F.conv2d(hidden, weight, bias).float() for weight, bias in groups]
+        return [pointwise(hidden, weight, bias).float() for weight, bias in groups]
