@@ -8,22 +8,27 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from depthsr.core.randomness import log_uniform, smooth_noise
 from depthsr.learned.models.burst_network import BurstDesign, BurstNetwork, describe_burst
 from depthsr.learned.models.cells import pixel_unshuffle
+from depthsr.learned.models.features import STEP
 from depthsr.learned.refinement import collect, enlarge_alone
 from depthsr.photogeometric.reconstruction import POINT_BLUR, Reconstruction
 from depthsr.photogeometric.settings import Photogeometric
+from depthsr.sensors.optics import warp
 from depthsr.training.batches import SlidingPool, Supply
 from depthsr.training.burst_examples import SIDE, random_burst
 from depthsr.training.crops import Targets, pixel_weights
 from depthsr.training.loop import TrainingStage
 from depthsr.training.losses import LossWeights, prediction_loss
 
-STEPS, RATE = 9_000, 2e-3
-BURSTS, NEW_PER_STEP = 260, 0.025
+STEPS, RATE = 14_000, 2e-3
+BURSTS, NEW_PER_STEP = 260, 0.03
 CROPS, CROP = 10, 80
 # Many samples place an edge well enough for its square error to count, and the single frame wins a tie.
-WEIGHTS = LossWeights(least_error=0.003, square=5.0, flying=2.5, blurred_flying=0.6, normals=0.5, ties=(0, 0.15, 0.02))
+WEIGHTS = LossWeights(
+    least_error=0.003, square=5.0, flying=3.0, far_flying=0.15, blurred_flying=2.4, normals=0.5, ties=(0, 0.15, 0.02)
+)
 
 
 class BurstExample(NamedTuple):
@@ -53,7 +58,7 @@ def burst_stage(supply: Supply, steps: int | None) -> TrainingStage:
 
 
 def _batch(pool: SlidingPool[BurstExample], multiple: int, step: int, rng: Generator) -> list[Tensor]:
-    crops = (_crop(pool.draw(step, rng), rng) for _ in range(CROPS * multiple))
+    crops = (_busy_crop(pool.draw(step, rng), rng) for _ in range(CROPS * multiple))
     return [torch.from_numpy(np.stack(parts)) for parts in zip(*crops, strict=True)]
 
 
@@ -62,11 +67,30 @@ def burst_examples(rng: Generator) -> list[BurstExample]:
     reconstruction = Reconstruction(burst, (SIDE, SIDE), Photogeometric.for_network(), lambda: None)
     reconstruction.solve()
     # The smaller single-frame network serves, so that this one learns to judge its work and not to rely on it.
-    planes, descriptor = collect(reconstruction, enlarge_alone(reconstruction, "fast"))
+    planes, descriptor = collect(reconstruction, _spoiled(rng, enlarge_alone(reconstruction, "fast")))
     inverse, weight = pixel_weights(truth, burst.depths[burst.reference])
     targets = np.stack([inverse, weight * np.where(reconstruction.seen(), np.float32(1), np.float32(0.2))])
     numbers = np.array([reconstruction.unit, reconstruction.level, reconstruction.blur >= POINT_BLUR], np.float32)
     return [BurstExample(planes, descriptor, targets, numbers)]
+
+
+def _spoiled(rng: Generator, depth: np.ndarray) -> np.ndarray:
+    """A real sensor is stranger to the single-frame network than a generated one, so its surfaces and edges stray."""
+    if rng.random() < 0.4:
+        return depth
+    waves = smooth_noise(rng, depth.shape, log_uniform(rng, 4, 40)) + np.float32(rng.normal())
+    strayed = warp(depth, rng, log_uniform(rng, 6, 30), rng.uniform(0, 1))
+    return strayed * (1 + waves * np.float32(log_uniform(rng, 0.0005, 0.004)))
+
+
+def _busy_crop(example: BurstExample, rng: Generator) -> BurstExample:
+    """Usually the one of three with the most steps, since there is little to learn between them."""
+    crops = [_crop(example, rng) for _ in range(3 if rng.random() < 0.7 else 1)]
+    return max(crops, key=lambda crop: _step_count(crop.targets[0, ::2, ::2]))
+
+
+def _step_count(inverse: np.ndarray) -> int:
+    return int(np.count_nonzero(np.abs(inverse[1:, 1:] / inverse[:-1, :-1] - 1) > STEP))
 
 
 def _crop(example: BurstExample, rng: Generator) -> BurstExample:

@@ -23,7 +23,7 @@ class LossWeights:
     square: float = 0.3  # only for blurred readings; from points, it would reward mid-air
     flying: float = 3.0
     far_flying: float = 0.3  # the logarithm of the way to a true surface, which still has a slope in mid-air
-    blurred_flying: float = 0.1  # the share of those two that counts for blurred readings
+    blurred_flying: float = 0.1  # multiplies those two for blurred readings
     own_side: float = 0.5  # what each layer pays for its side of a step, picked or not
     normals: float = 1.5
     calibration: float = 0.3

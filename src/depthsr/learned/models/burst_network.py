@@ -1,15 +1,14 @@
 """The fusion network. At each pixel it picks a side of a step, the fused surface, or the single frame's own answer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from depthsr.learned.burst_inputs import BURST_INPUTS, DESCRIPTOR_LENGTH, DIFFERENCES, PLANES
 from depthsr.learned.models.cells import (
-    CELL,
     PIXELS,
     bilinear,
     box,
@@ -17,12 +16,13 @@ from depthsr.learned.models.cells import (
     dot,
     erode,
     neighbours,
+    pixel_shuffle,
     pixel_unshuffle,
     total,
 )
-from depthsr.learned.models.network import LOGIT_GAIN, mean_and_spread
+from depthsr.learned.models.network import LOGIT_GAIN, mean_and_spread, softmax
 from depthsr.learned.models.picks import Prediction, pick
-from depthsr.learned.models.unet import Readout, UNet
+from depthsr.learned.models.unet import Readout, Residual, UNet
 
 MOST_FRAMES = 40  # training sees no longer bursts, so longer ones are described as this long
 FEATURES = 16 * PIXELS + 27 + DESCRIPTOR_LENGTH
@@ -44,16 +44,16 @@ class BurstAnchors(NamedTuple):
     mean: Tensor  # per cell
     options: Tensor  # per cell, less the mean
     span: Tensor
-    evidence: list[Tensor]  # per pixel: depths that tell which side of a step it is on
-    cues: list[Tensor]  # per pixel: what the photo says of that
+    edges: Tensor  # per pixel: the mean of all samples, even those beside a step
+    cues: list[Tensor]  # per pixel: what the photo and the misfits say of its side of a step
 
 
 def describe_burst(planes: Tensor, descriptor: Tensor) -> tuple[Tensor, BurstAnchors]:
     """Each depth feature is a difference over a local range."""
-    parts = pixel_unshuffle(planes.flatten(0, 1)[..., None]).reshape(
-        -1, len(PLANES) * PIXELS, *(n // CELL for n in planes.shape[2:])
-    )
-    cells = dict(zip(PLANES, parts.split(PIXELS, 1), strict=True))
+    cells = {
+        name: pixel_unshuffle(plane.squeeze(1)[..., None])
+        for name, plane in zip(PLANES, planes.split(1, 1), strict=True)
+    }
     solved, alone = cells["solved"], cells["alone"]
     mean, noise, scatter, count = (total(cells[name]) / PIXELS for name in ("solved", "noise", "scatter", "near_count"))
     lows, highs = [x.amin(1, keepdim=True) for x in (solved, alone)], [x.amax(1, keepdim=True) for x in (solved, alone)]
@@ -83,11 +83,16 @@ def describe_burst(planes: Tensor, descriptor: Tensor) -> tuple[Tensor, BurstAnc
         contrast.log() + 3.5,
         descriptor[:, :, None, None] + torch.zeros_like(mean),
     ]
-    evidence = [solved, alone, cells["close_mean"], cells["edge_mean"]]
     anchors = BurstAnchors(
-        solved, alone, cells["alone_error"], mean, options, span, evidence, [e.tanh() for e in errors]
+        solved, alone, cells["alone_error"], mean, options, span, cells["edge_mean"], [e.tanh() for e in errors]
     )
     return torch.cat(features, 1).clamp(-6, 6), anchors
+
+
+def _extremes(cells: Tensor, extreme: Callable[[Tensor, int], Tensor]) -> list[Tensor]:
+    """For each pixel, within 3×3 pixels and within 5×5."""
+    close = extreme(pixel_shuffle(cells), 3)
+    return [pixel_unshuffle(image.squeeze(1)[..., None]) for image in (close, extreme(close, 3))]
 
 
 class BurstNetwork(nn.Module):
@@ -98,31 +103,40 @@ class BurstNetwork(nn.Module):
         self.design, width = design, design.widths[0]
         self.stem = nn.Conv2d(FEATURES, width, 1)
         self.body = UNet(design.widths, design.blocks, width - 16)
-        self.layers = Readout(width, [[0.0] * OPTIONS] * 2 + [[-4.0, 4.0, 0, 0]], LOGIT_GAIN)
         self.values = Readout(width, [[0.0] * PIXELS] * 2 + [[0.5] * PIXELS, [0.0] * 4])
+        self.feedback, self.last = nn.Conv2d(3 * PIXELS, width, 1), Residual(width, width - 16)
+        self.layers = Readout(width, [[0.0] * OPTIONS] * 2 + [[-4.0, 4.0, 0, 0]] + [[0.0] * 3] * 2, LOGIT_GAIN)
         trust = [2.0, 1.0, 0, 0] + [0.0] * len(DIFFERENCES)
         self.picks = Readout(width, [[0.0] * PIXELS, [1.0] * PIXELS, [-1.0] * PIXELS, trust, [0.0] * 4], LOGIT_GAIN)
 
     def predict(self, features: Tensor, at: BurstAnchors) -> Prediction:
         hidden = self.body(self.stem(features))
-        far_logits, near_logits, controls = self.layers(hidden)
-        far_lean, near_lean, far_shift, near_shift = controls.split(1, 1)
-        heights = (at.options * (-1.5 / at.span)).tanh()
-        far, far_spread = mean_and_spread(at.options, far_logits + far_lean * heights)
-        near, near_spread = mean_and_spread(at.options, near_logits + near_lean * heights)
-        far, near = at.mean + far + far_shift * far_spread, at.mean + near + near_shift * near_spread
-
         rim, residual, fused, controls = self.values(hidden)
         distrust, pull, broad_pull, reach = controls.split(1, 1)
         apart = at.solved - at.alone
         distance, rim = (apart.abs() * (3 / at.span)).tanh(), rim * (0.05 * at.span)
         surface = at.alone + apart * (2 * fused + 4 * distrust * distance).sigmoid() + pull * at.misfit
-        surface = surface + broad_pull * bilinear(neighbours(box(total(at.misfit) / PIXELS)))
+        surface = surface + bilinear(broad_pull * neighbours(box(total(at.misfit) / PIXELS)))
         surface = surface + residual * (0.2 * at.span * reach.sigmoid())
+
+        # In clutter a cell holds more than two layers, so each pixel also gets the extremes of the surface around it.
+        fixed = surface.detach()
+        fars, nears = _extremes(fixed, dilate), _extremes(fixed, erode)
+        seen = (fars[1] - fixed, fixed - nears[1], fars[0] + nears[0] - 2 * fixed)
+        heights = (torch.cat(seen, 1) * (4 / at.span)).tanh()
+        hidden = self.last(hidden + self.feedback(heights.contiguous(memory_format=torch.channels_last)))
+
+        far_logits, near_logits, controls, far_shares, near_shares = self.layers(hidden)
+        far_lean, near_lean, far_shift, near_shift = controls.split(1, 1)
+        heights = (at.options * (-1.5 / at.span)).tanh()
+        far, far_spread = mean_and_spread(at.options, far_logits + far_lean * heights)
+        near, near_spread = mean_and_spread(at.options, near_logits + near_lean * heights)
+        far = dot(softmax(far_shares).split(1, 1), [at.mean + far + far_shift * far_spread, *fars])
+        near = dot(softmax(near_shares).split(1, 1), [at.mean + near + near_shift * near_spread, *nears])
 
         side, flat, keep, trust, controls = self.picks(hidden)
         middle, slope = ((near + far) / 2).detach(), (-2 / ((far - near).abs() + 0.02 * at.span)).detach()
-        votes = [((depth - middle) * slope).clamp(-1.5, 1.5) for depth in at.evidence]
+        votes = [((depth - middle) * slope).clamp(-1.5, 1.5) for depth in (at.solved, at.alone, fixed, at.edges)]
         side = side + dot(trust.split(1, 1), [*votes, *at.cues])
         gates, doubts = controls.split(1, 1), [(side.abs() * 0.4).tanh().detach(), distance]
         logits = [side, flat + dot(gates[:2], doubts), keep + dot(gates[2:], doubts)]
@@ -130,7 +144,7 @@ class BurstNetwork(nn.Module):
 
     def forward(self, planes: Tensor, descriptor: Tensor) -> Tensor:
         """(N, planes, H, W), with sides that 4 divides, to (N, 1, H, W)."""
-        return F.pixel_shuffle(pick(self.predict(*describe_burst(planes, descriptor))), CELL)
+        return pixel_shuffle(pick(self.predict(*describe_burst(planes, descriptor))))
 
     def example_inputs(self) -> dict[str, Tensor]:
         return dict(

@@ -131,6 +131,11 @@ def _exp(logits: Tensor) -> Tensor:
     return logits.clamp(-30, 30).exp()
 
 
+def softmax(logits: Tensor) -> Tensor:
+    odds = _exp(logits)
+    return odds / total(odds)
+
+
 def mean_and_spread(options: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
     """The mean of the options under a softmax, and their mean distance from it."""
     odds = _exp(logits)
