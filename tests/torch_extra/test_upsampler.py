@@ -5,7 +5,7 @@ import torch
 from depthsr import Learned, Sensor, upsample
 from depthsr.learned.enlarging import enlarge
 from depthsr.learned.models import weights
-from depthsr.learned.models.cells import pixel_unshuffle
+from depthsr.learned.models.cells import pixel_shuffle, pixel_unshuffle
 from depthsr.scenes import generate_scene
 from depthsr.torch import Upsampler
 
@@ -77,5 +77,11 @@ def test_cells_are_the_inverse_of_pixel_shuffle():
 def test_it_passes_torch_export_for_any_size():
     upsampler, sizes = Upsampler("fast"), {2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO}
     first, second = ((torch.rand(2, 1, n, 32) + 1, torch.rand(2, 3, 4 * n, 128)) for n in (24, 40))
+    second[0][..., 5:9, 3:8] = 0
     exported = torch.export.export(upsampler, first, dynamic_shapes=(sizes, sizes)).module()
-    torch.testing.assert_close(exported(*second), upsampler(*second))
+    torch.testing.assert_close(exported(*second), upsampler(*second), equal_nan=True)
+
+
+def test_pixel_shuffle_is_pytorchs():
+    cells = torch.rand(2, 16, 3, 5)
+    assert torch.equal(pixel_shuffle(cells), torch.pixel_shuffle(cells, 4))

@@ -73,8 +73,10 @@ def lost_in(depth: np.ndarray, readings: np.ndarray, weights: np.ndarray) -> np.
         starts = (np.arange(few) * many // few for few, many in zip(readings.shape, depth.shape, strict=True))
         footprint = np.ones((-(-len(depth) // len(readings)),) * 2)
         depth = cv2.erode(depth, footprint, anchor=(0, 0)).take(next(starts), 0).take(next(starts), 1)
-    filters = (partial(each, kernel=np.ones((THIN, THIN))) for each in (cv2.erode, cv2.dilate))
-    return lost_obstacles(readings, weights, depth, *filters, lambda x: cv2.boxFilter(x.view("B"), cv2.CV_32F, (3, 3)))
+    erode, dilate = (partial(each, kernel=np.ones((THIN, THIN))) for each in (cv2.erode, cv2.dilate))
+    return lost_obstacles(
+        readings, weights, depth, erode, dilate, lambda x: cv2.boxFilter(x.view("B"), cv2.CV_32F, (3, 3))
+    )
 
 
 def _put_back_obstacles(depth: np.ndarray, sure: np.ndarray, readings: np.ndarray, weights: np.ndarray) -> None:
