@@ -28,14 +28,20 @@ def _load(path: Path, device: str, kind: str, threads: int, *_identity: int) -> 
     return Graph(partial(session.run, None), format_version(path, session.get_modelmeta().custom_metadata_map, kind))
 
 
-def _session(path: Path, threads: int) -> Any:
+def runtime_options() -> tuple[Any, Any]:
+    """The module `onnxruntime`, and the options that every session shares."""
     # Its wheels report to Microsoft unless this is set before they load, and depth cameras see private places.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors reach the caller as exceptions
+    return onnxruntime, options
+
+
+def _session(path: Path, threads: int) -> Any:
+    onnxruntime, options = runtime_options()
+    options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it would keep one more block for each size of tile
     options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores alone between frames
     # The check of a stranger's file loads ONNX, which would slow every start.

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from torch import Tensor, nn
 from depthsr._support.atomic import replacing
 from depthsr.learned.models.network import Design, Network
 from depthsr.learned.models.pipeline import After, Before
+from depthsr.learned.runtime import runtime_options
 from depthsr.learned.weights_file import (
     DOMAIN,
     FORMAT_KEY,
@@ -34,7 +36,7 @@ OPSET = 18
 def save(network: Any, path: Path, training: dict[str, Any]) -> None:
     """Export a module that has a `kind`, a `design`, `outputs`, and `example_inputs()` to trace it with."""
     inputs = network.example_inputs()
-    model = _trace(network, list(inputs.values()), list(inputs), network.outputs)
+    model = _folded(_trace(network, list(inputs.values()), list(inputs), network.outputs))
     _halve(model.graph, network.state_dict())
     if isinstance(network, Network):
         model.functions.extend(_steps())
@@ -58,9 +60,22 @@ def _trace(module: nn.Module, example: Sequence[Tensor], inputs: Sequence[str], 
             dynamic_axes=dict(zip(inputs, axes, strict=True)),
             opset_version=OPSET,
             do_constant_folding=False,  # it would rename the weights
+            keep_initializers_as_inputs=True,  # so that `_folded` leaves them as they are
             dynamo=False,
         )
     return onnx.load_from_string(exported.getvalue())
+
+
+def _folded(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Most traced nodes are constants or repeats. Folding them once, here, makes the file quicker to load."""
+    onnxruntime, options = runtime_options()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC  # standard operators only
+    with TemporaryDirectory() as folder:
+        options.optimized_model_filepath = str(Path(folder, "folded.onnx"))
+        onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+        folded = onnx.load(options.optimized_model_filepath)
+    del folded.graph.value_info[:]
+    return onnx.helper.make_model(folded.graph, opset_imports=model.opset_import, ir_version=model.ir_version)
 
 
 def _steps() -> list[onnx.FunctionProto]:
@@ -78,19 +93,21 @@ def _steps() -> list[onnx.FunctionProto]:
 
 def _halve(graph: onnx.GraphProto, state: dict[str, Tensor]) -> None:
     """Store each weight as fp16, behind a cast that ONNX Runtime folds away as it loads."""
-    # The exporter shares equal weights through Identity nodes, which the casts replace.
-    nodes = [node for node in graph.node if node.output[0] not in state]
-    del graph.initializer[:], graph.node[:]
+    nodes = list(graph.node)
+    constants, inputs = ([x for x in each if x.name not in state] for each in (graph.initializer, graph.input))
+    del graph.initializer[:], graph.node[:], graph.input[:]
     for name, weight in state.items():
         graph.initializer.append(onnx.numpy_helper.from_array(weight.half().numpy(), f"{name}.half"))
         graph.node.append(onnx.helper.make_node("Cast", [f"{name}.half"], [name], to=onnx.TensorProto.FLOAT))
     graph.node.extend(nodes)
+    graph.initializer.extend(constants)
+    graph.input.extend(inputs)
 
 
 def load(path: Path) -> Network:
     model, metadata = read_current(path, Network.kind)
     network = Network(Design(**json.loads(metadata[DESIGN_KEY])))
-    halves = model.graph.initializer
+    halves = (w for w in model.graph.initializer if w.name.endswith(".half"))
     network.load_state_dict({w.name.removesuffix(".half"): torch.tensor(onnx.numpy_helper.to_array(w)) for w in halves})
     return network
 
