@@ -45,7 +45,7 @@ def test_the_shipped_weights_keep_their_accuracy(kind, method):
 @pytest.mark.parametrize("method", METHODS)
 def test_shuffled_weights_fail(method, tmp_path):
     model, rng = onnx.load(Learned(method).path), np.random.default_rng(0)
-    for tensor in model.graph.initializer:
+    for tensor in (each for each in model.graph.initializer if each.name.endswith(".half")):
         tensor.raw_data = rng.permutation(np.frombuffer(tensor.raw_data, np.float16)).tobytes()
     onnx.save(model, tmp_path / "shuffled.onnx")
     for kind, pins in PINS.items():
