@@ -69,8 +69,12 @@ def collect(reconstruction: Reconstruction, alone: np.ndarray) -> tuple[np.ndarr
         return (imaging.pool(trust * values, sigma) * area + FEW * otherwise) / (count + FEW)
 
     put("solved", solved)
-    alone = put("alone", (alone - reconstruction.level) / reconstruction.unit)
-    own = put("reference", resize_nearest((fill_nearest(own) - reconstruction.level) / reconstruction.unit, shape))
+    # In the reference's holes, one frame's guess would only distract from what the other frames saw.
+    borrowed = resize_nearest(np.isnan(own), shape) & (reconstruction.support >= ENOUGH)
+    alone, own = (
+        put(name, np.where(borrowed, solved, (depth - reconstruction.level) / reconstruction.unit))
+        for name, depth in (("alone", alone), ("reference", resize_nearest(fill_nearest(own), shape)))
+    )
     close, near = (
         put(name, imaging.pool(trust, s) * area) for name, s in (("close_count", CLOSE), ("near_count", NEAR))
     )
