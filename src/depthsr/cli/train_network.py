@@ -38,7 +38,9 @@ def network(
 
     if output.suffix.lower() != ".onnx" or output.is_dir():
         raise ValueError(f"the output is {output}; weights are one file, whose name ends in .onnx")
-    if model not in (Model.learned, Model.fast) and (folder or start):
+    if model is Model.fusion and folder:
+        raise ValueError("the fusion network trains only on generated bursts; leave out the folder")
+    if model in (Model.vdsr, Model.vdsr_point) and (folder or start):
         raise ValueError(f"the {model} network trains only from scratch; leave out the folder and --start")
     if start and output.exists() and output.samefile(start):
         raise ValueError(f"{output} would overwrite the weights to start from; choose another output")
@@ -53,7 +55,7 @@ def network(
     if model is Model.fusion:
         from depthsr.training.burst_stage import burst_stage
 
-        stage = burst_stage(supply, steps)
+        stage = burst_stage(supply, steps, start)
     elif model in (Model.vdsr, Model.vdsr_point):
         from depthsr.training.vdsr_stage import vdsr_stage
 

@@ -1,6 +1,7 @@
 """How the fusion network is trained: on bursts that have been through the real alignment and solver."""
 
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from depthsr.core.randomness import log_uniform, smooth_noise
+from depthsr.learned.models import weights
 from depthsr.learned.models.burst_network import BurstDesign, BurstNetwork, describe_burst
 from depthsr.learned.models.cells import pixel_unshuffle
 from depthsr.learned.models.features import STEP
@@ -22,12 +24,12 @@ from depthsr.training.crops import Targets, pixel_weights
 from depthsr.training.loop import TrainingStage
 from depthsr.training.losses import LossWeights, prediction_loss
 
-STEPS, RATE = 14_000, 2e-3
+FROM_SCRATCH, FURTHER = (14_000, 2e-3), (4_500, 6e-4)  # steps, and the learning rate
 BURSTS, NEW_PER_STEP = 260, 0.03
 CROPS, CROP = 10, 80
 # Many samples place an edge well enough for its square error to count, and the single frame wins a tie.
 WEIGHTS = LossWeights(
-    least_error=0.003, square=5.0, flying=3.0, far_flying=0.15, blurred_flying=2.4, normals=0.5, ties=(0, 0.15, 0.02)
+    least_error=0.003, square=5.0, flying=3.0, far_flying=0.15, blurred_flying=4.5, normals=0.5, ties=(0, 0.15, 0.02)
 )
 
 
@@ -38,9 +40,11 @@ class BurstExample(NamedTuple):
     numbers: np.ndarray  # the solver's unit and level, and 1 if readings are blurred
 
 
-def burst_stage(supply: Supply, steps: int | None) -> TrainingStage:
+def burst_stage(supply: Supply, steps: int | None, start: Path | None = None) -> TrainingStage:
     torch.manual_seed(supply.seed)
-    network, steps = BurstNetwork(BurstDesign()), steps or STEPS
+    network = weights.load_as(BurstNetwork, BurstDesign, start) if start else BurstNetwork(BurstDesign())
+    usual_steps, rate = FURTHER if start else FROM_SCRATCH
+    steps = steps or usual_steps
     pool = SlidingPool(burst_examples, supply, min(BURSTS, 2 + steps // 10), NEW_PER_STEP)
 
     def loss(planes: Tensor, descriptor: Tensor, targets: Tensor, numbers: Tensor) -> Tensor:
@@ -54,7 +58,8 @@ def burst_stage(supply: Supply, steps: int | None) -> TrainingStage:
             prediction._replace(candidates=inverse), inverse[-1], Targets(truth, weight, blurred), WEIGHTS
         )
 
-    return TrainingStage(network, partial(_batch, pool, supply.batch), loss, supply, steps, RATE, {"model": "fusion"})
+    identity = {"model": "fusion", "start": start and weights.training_record(start, BurstNetwork.kind)}
+    return TrainingStage(network, partial(_batch, pool, supply.batch), loss, supply, steps, rate, identity)
 
 
 def _batch(pool: SlidingPool[BurstExample], multiple: int, step: int, rng: Generator) -> list[Tensor]:

@@ -105,16 +105,21 @@ def _halve(graph: onnx.GraphProto, state: dict[str, Tensor]) -> None:
 
 
 def load(path: Path) -> Network:
-    model, metadata = read_current(path, Network.kind)
-    network = Network(Design(**json.loads(metadata[DESIGN_KEY])))
+    return load_as(Network, Design, path)
+
+
+def load_as(module: Any, design: type, path: Path) -> Any:
+    """The file's weights in the class `module`, which is built from a `design`."""
+    model, metadata = read_current(path, module.kind)
+    network = module(design(**json.loads(metadata[DESIGN_KEY])))
     halves = (w for w in model.graph.initializer if w.name.endswith(".half"))
     network.load_state_dict({w.name.removesuffix(".half"): torch.tensor(onnx.numpy_helper.to_array(w)) for w in halves})
     return network
 
 
-def training_record(path: Path) -> dict[str, Any]:
-    """The settings and the commit that a frame network was trained with."""
-    return json.loads(read_current(path, Network.kind)[1][TRAINING_KEY])
+def training_record(path: Path, kind: str = Network.kind) -> dict[str, Any]:
+    """The settings and the commit that a network was trained with."""
+    return json.loads(read_current(path, kind)[1][TRAINING_KEY])
 
 
 def average(paths: Sequence[Path], output: Path) -> None:
