@@ -29,7 +29,7 @@ BURSTS, NEW_PER_STEP = 260, 0.03
 CROPS, CROP = 10, 80
 # Many samples place an edge well enough for its square error to count, and the single frame wins a tie.
 WEIGHTS = LossWeights(
-    least_error=0.003, square=5.0, flying=3.0, far_flying=0.15, blurred_flying=4.5, normals=0.5, ties=(0, 0.15, 0.02)
+    least_error=0.003, square=5.0, flying=3.0, far_flying=0.15, blurred_flying=2.4, normals=0.5, ties=(0, 0.15, 0.02)
 )
 
 
