@@ -13,11 +13,14 @@ CHUNK = 1024  # pixels that stay in the first-level cache through all of a stenc
 
 
 @kernel
-def _cell(position: np.float32, size: int) -> tuple[int, int, np.float32]:
-    """The pixels on either side of a position along one axis, and the share of the second."""
-    clamped = np.minimum(np.maximum(position, np.float32(0)), np.float32(size - 1))
-    first = int(clamped)
-    return first, min(first + 1, size - 1), clamped - np.float32(first)
+def _cell(position: np.float32, size: int) -> tuple[np.uint32, np.uint32, np.float32]:
+    """The pixels on either side of a position along one axis, and the share of the second.
+
+    They are unsigned, or Numba would test every index for being negative.
+    """
+    clamped = min(max(np.float32(0), position), np.float32(size - 1))
+    first = np.int32(clamped)
+    return np.uint32(first), np.uint32(min(first + 1, size - 1)), clamped - np.float32(first)
 
 
 @kernel
