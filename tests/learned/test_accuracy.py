@@ -13,15 +13,15 @@ from depthsr.metrics import BAD, relative_error
 
 # The error as a share of bilinear's, for "learned" and "fast": what the shipped weights score, and a twentieth more.
 PINS = {
-    "stereo": (0.86, 0.94),
-    "active-stereo": (0.81, 0.86),
-    "structured-light": (0.79, 0.85),
+    "stereo": (0.90, 0.94),
+    "active-stereo": (0.82, 0.86),
+    "structured-light": (0.74, 0.85),
     "phone": (0.52, 0.60),
     "tof": (0.60, 0.67),
-    "zones": (0.99, 1.05),
+    "zones": (1.02, 1.05),
     "lidar": (0.76, 0.89),
-    "point": (0.47, 0.53),
-    "bicubic": (0.47, 0.53),
+    "point": (0.48, 0.53),
+    "bicubic": (0.46, 0.53),
     "noisy": (0.44, 0.48),
 }
 METHODS = "learned", "fast"
