@@ -19,7 +19,7 @@ from depthsr.photogeometric.priors import guided_filter
 from depthsr.photogeometric.reconstruction import Reconstruction
 
 ENOUGH = 0.15  # samples from other frames per small pixel; with fewer, the reference frame alone decides
-TILE = 640  # smaller than a single frame's, since this network needs more memory
+TILE = 768  # smaller than a single frame's, since this network needs more memory
 CLOSE, NEAR = 0.12, 0.3  # small pixels, over which samples are pooled
 LONG = 5  # like readings in a row are no accident, even if the thing had moved on by the next frame
 SAME_THING = 0.1  # of the depth

@@ -20,7 +20,7 @@ def _cell(position: np.float32, size: int) -> tuple[np.uint32, np.uint32, np.flo
     """
     clamped = min(max(np.float32(0), position), np.float32(size - 1))
     first = np.int32(clamped)
-    return np.uint32(first), np.uint32(min(first + 1, size - 1)), clamped - np.float32(first)
+    return np.uint32(first), np.uint32(np.minimum(first + 1, size - 1)), clamped - np.float32(first)
 
 
 @kernel
