@@ -7,7 +7,7 @@ from typing import Any
 
 from depthsr._support.threads import thread_count
 from depthsr.learned.settings import SHIPPED
-from depthsr.learned.weights_file import Graph, format_version, gpu_number, not_weights, read_model
+from depthsr.learned.weights_file import Graph, format_version, gpu_number, not_weights, read_model, runtime_options
 
 
 def load_graph(path: Path, device: str = "cpu", kind: str = "frame") -> Graph:
@@ -26,17 +26,6 @@ def _load(path: Path, device: str, kind: str, threads: int, *_identity: int) -> 
         return weights.as_graph(weights.load(path).to(device))
     session = _session(path, threads)
     return Graph(partial(session.run, None), format_version(path, session.get_modelmeta().custom_metadata_map, kind))
-
-
-def runtime_options() -> tuple[Any, Any]:
-    """The module `onnxruntime`, and the options that every session shares."""
-    # Its wheels report to Microsoft unless this is set before they load, and depth cameras see private places.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # its errors reach the caller as exceptions
-    return onnxruntime, options
 
 
 def _session(path: Path, threads: int) -> Any:

@@ -1,5 +1,6 @@
 """What marks an ONNX file as one of our networks, and what its graph takes."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -25,6 +26,17 @@ STEPS = {
 class Graph(NamedTuple):
     run: Callable[[dict[str, np.ndarray]], list[np.ndarray]]
     version: int  # of its file's format
+
+
+def runtime_options() -> tuple[Any, Any]:
+    """The module `onnxruntime`, and the options that every session shares."""
+    # Its wheels report to Microsoft unless this is set before they load, and depth cameras see private places.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # its errors reach the caller as exceptions
+    return onnxruntime, options
 
 
 def gpu_number(device: str) -> int:

@@ -17,7 +17,6 @@ from torch import Tensor, nn
 from depthsr._support.atomic import replacing
 from depthsr.learned.models.network import Design, Network
 from depthsr.learned.models.pipeline import After, Before
-from depthsr.learned.runtime import runtime_options
 from depthsr.learned.weights_file import (
     DOMAIN,
     FORMAT_KEY,
@@ -27,6 +26,7 @@ from depthsr.learned.weights_file import (
     Graph,
     gpu_number,
     read_current,
+    runtime_options,
 )
 
 DESIGN_KEY, TRAINING_KEY = "depthsr_design", "depthsr_training"
