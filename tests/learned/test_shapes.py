@@ -96,11 +96,17 @@ def test_missing_pixels_do_not_act_at_a_distance(method):
 
 
 def test_hidden_lidar_points_are_removed(method):
-    box, rng = (np.abs(ROWS - 32) < 18) & (np.abs(COLUMNS - 32) < 18), np.random.default_rng(0)
-    depth = np.where((ROWS % 5 == 2) & (COLUMNS % 2 == 0), np.where(box, 4000, 12000) + rng.normal(0, 5, box.shape), 0)
-    hidden = box & (ROWS % 5 == 4) & (COLUMNS % 2 == 1) & (COLUMNS < 23)
-    result = upsample(np.where(hidden, 12000, depth), guide=photo_of(box), method=method, fill_holes=True)
-    assert np.mean(np.abs(result[hidden] - 4000) < 120) > 0.7
+    def removed(rows, columns):
+        box, rng = (np.abs(rows - 32) < 18) & (np.abs(columns - 32) < 18), np.random.default_rng(0)
+        scan = np.where(box, 4000, 12000) + rng.normal(0, 5, box.shape)
+        depth = np.where((rows % 5 == 2) & (columns % 2 == 0), scan, 0)
+        hidden = box & (rows % 5 == 4) & (columns % 2 == 1) & (columns < 23)
+        result = upsample(np.where(hidden, 12000, depth), guide=photo_of(box), method=method, fill_holes=True)
+        return np.mean(np.abs(result[hidden] - 4000) < 120)
+
+    # The share depends on how the points fall on the network's cells.
+    shares = [removed(ROWS + down, COLUMNS + right) for down, right in np.ndindex(4, 4)]
+    assert np.mean(shares) > 0.88 and min(shares) > 0.65
 
 
 def test_a_small_change_to_the_input_is_a_small_change_to_the_output(method):
