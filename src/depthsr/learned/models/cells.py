@@ -27,7 +27,7 @@ def pixel_unshuffle(images: Tensor) -> Tensor:
 def pixel_shuffle(cells: Tensor) -> Tensor:
     """(N, 16, h, w) to (N, 1, 4h, 4w), by the reverse of those transposes."""
     count, _, height, width = cells.shape
-    lines = cells.reshape(count, PIXELS, height, width).transpose(1, 2).reshape(-1, CELL, width).transpose(1, 2)
+    lines = cells.transpose(1, 2).reshape(-1, CELL, width).transpose(1, 2)
     return lines.reshape(count, 1, height * CELL, width * CELL)
 
 

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from depthsr.learned.models.cells import dilate, erode
 from depthsr.learned.obstacles import THIN, lost_obstacles
 from depthsr.learned.resampling import EXTREME, positive_offset, resample, working_scale
 
@@ -36,15 +37,14 @@ def finish(
 ) -> tuple[Tensor, Tensor]:
     """The network's depth at the output's size, in the caller's values; and where, in `estimate`, it was overruled."""
     height, width = readings.shape[2:]
-    scale, widen = estimate.shape[2] // height, partial(F.max_pool2d, kernel_size=THIN, stride=1, padding=THIN // 2)
+    scale = estimate.shape[2] // height
     blocks = estimate.reshape(-1, 1, height, scale, width, scale)
-    filters = (lambda x: -widen(-x)), widen, lambda x: F.avg_pool2d(x.float(), 3, 1, 1)
+    filters = partial(erode, window=THIN), partial(dilate, window=THIN), lambda x: F.avg_pool2d(x.float(), 3, 1, 1)
     lost = lost_obstacles(readings, weights, blocks.amin((3, 5)), *filters)
     lost = lost[:, :, :, None, :, None].expand_as(blocks)
     estimate = torch.where(lost, readings[:, :, :, None, :, None], blocks).reshape_as(estimate)
     resized = (size[0] != estimate.shape[2]) | (size[1] != estimate.shape[3])
-    dilate = partial(F.max_pool2d, kernel_size=3, stride=1, padding=1)
-    result = resample(estimate, partial(F.interpolate, size=size, mode="bilinear"), dilate, resized)
+    result = resample(estimate, partial(F.interpolate, size=size, mode="bilinear"), partial(dilate, window=3), resized)
     return result - offset, lost.reshape_as(estimate)
 
 
